@@ -1,0 +1,1 @@
+"""Describe a website, API or file in YAML; get a clean, checked, joined dataset."""

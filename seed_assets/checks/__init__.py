@@ -1,0 +1,1 @@
+"""Rules that rows and walks must pass, and the quality score."""

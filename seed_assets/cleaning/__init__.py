@@ -1,0 +1,1 @@
+"""Exact text to typed rows, as polars expressions."""

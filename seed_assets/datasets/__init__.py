@@ -1,0 +1,1 @@
+"""Joins, imputation, summaries and reports, in DuckDB."""

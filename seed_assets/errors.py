@@ -1,0 +1,17 @@
+"""Errors whose message is written for the user, and is shown without a traceback."""
+
+
+class SeedError(Exception):
+    """Says where, what, and what to do."""
+
+
+class ConfigError(SeedError):
+    """A mistake in the config or the command line: nothing ran."""
+
+
+class SourceError(SeedError):
+    """A reply or file that cannot be collected or read: it fails its own walk and nothing else."""
+
+
+class DatasetError(SeedError):
+    """A dataset that cannot be built: its stored files stay as they were."""

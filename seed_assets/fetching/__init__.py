@@ -1,0 +1,1 @@
+"""Transport, retries, credentials, host budgets and robots.txt."""

@@ -1,0 +1,41 @@
+"""Requests, responses, and what came of a fetch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(slots=True)
+class Request:
+    """Without credentials or the source's `headers`: the fetcher adds those, for the source's own origin alone."""
+
+    url: str  # http(s), or a file's path (relative to the project where it is inside it)
+    method: str = "GET"
+    body: bytes | None = None
+    content_type: str | None = None
+    linked_from: str | None = None  # the URL of the document that supplied this one; None when the config did
+    etag: str | None = None  # either makes the request conditional
+    last_modified: str | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    url: str  # after redirects, without an API key; not yet redacted
+    status: int  # 0 when no reply came
+    fetched_at: float  # seconds since the epoch
+    latency_ms: float
+    headers: Mapping[str, str] = field(default_factory=dict)  # lower-case names; repeated lines joined with ", "
+    body: bytes | Path = b""  # a large body is a file
+    temporary: bool = False  # that file is the receiver's to delete
+    error: str | None = None  # why no whole reply came
+
+
+@dataclass(slots=True)
+class Outcome:
+    """`failure` is None when the last attempt gave a 2xx or a 304."""
+
+    response: Response | None  # the last attempt; None when no request was made
+    failure: str | None = None  # for the user, redacted: the URL, the cause, and any key that would settle it
+    exhausted: bool = False  # the retries ran out
+    forbidden: bool = False  # robots.txt or the address rule kept the request from being made
+    earlier: tuple[Response, ...] = ()  # attempts that were retried, and redirects, without their bodies

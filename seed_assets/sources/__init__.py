@@ -1,0 +1,1 @@
+"""Collecting a source's partitions into its table."""

@@ -1,0 +1,1 @@
+"""Paths, the raw archive, clean tables and state."""
