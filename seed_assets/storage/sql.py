@@ -1,8 +1,12 @@
 """DuckDB connections, and the one place where names and paths are quoted."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def name(identifier: str) -> str:
@@ -25,3 +29,24 @@ def connect(timezone: str = "UTC") -> duckdb.DuckDBPyConnection:
 def seal(db: duckdb.DuckDBPyConnection) -> None:
     """Before SQL from config runs: from here on the connection reaches no file and no network."""
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+class _Stream:
+    """Shows nothing but the Arrow C stream: given a polars frame or a relation itself, either side asks for pyarrow."""
+
+    def __init__(self, table: "pl.DataFrame | duckdb.DuckDBPyRelation") -> None:
+        self._table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.__arrow_c_stream__(requested_schema)
+
+
+def register(db: duckdb.DuckDBPyConnection, view: str, rows: "pl.DataFrame") -> None:
+    """Makes a frame readable under a name, without a copy."""
+    db.register(view, _Stream(rows))
+
+
+def frame(relation: duckdb.DuckDBPyRelation) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(_Stream(relation))
