@@ -33,3 +33,4 @@ class Dataset(Model):
 
     # Worked out by the loader: the sources that are stacked, the inputs of the join, or the tables that the SQL reads.
     inputs: tuple[str, ...] = ()
+    source_inputs: tuple[str, ...] = ()

@@ -17,3 +17,11 @@ class Project:
     sources: Mapping[str, Source]
     datasets: Mapping[str, Dataset]  # each after the datasets that it reads
     errors: tuple[ConfigError, ...] = ()  # of the files that are left out above
+
+    def is_source(self, name: str, of: Dataset) -> bool:
+        """Whether one of a dataset's `inputs` is a source.
+
+        A name that a source and a dataset share means the dataset, except within that dataset itself. What is
+        stacked is always a source, and so is `sources.<id>` in SQL.
+        """
+        return name in of.source_inputs

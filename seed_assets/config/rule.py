@@ -55,6 +55,11 @@ class Paginate(Model):
     total: str | None = None
     stop: Literal["known"] | None = None
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_type(cls, data: object) -> object:
+        return {"type": data} if isinstance(data, str) else data
+
 
 class Unpivot(Model):
     columns: str

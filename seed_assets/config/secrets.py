@@ -1,24 +1,124 @@
 """The secrets that this process knows, and their removal from anything that is stored or shown."""
 
-_names: dict[str, str] = {}
+import base64
+import html
+import json
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, quote, quote_plus, unquote
+
+_CREDENTIAL_NAME = re.compile(r"key|token|secret|pass|pwd|credential|auth|signature|session|cookie", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"://([^/?#@:\s]*):([^/?#\s]+)@")
+_WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z_]*|[A-Z_]+|[\d.]+")
+_DATE_OR_ADDRESS = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\w+://.*|[\w.+-]+@[\w-]+(\.[a-z]+)+")
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
+
+
+@dataclass(frozen=True)
+class _Known:
+    """Replaced as a whole, so that another thread never sees half of a change."""
+
+    markers: dict[str, str] = field(default_factory=dict)  # of each spelling
+    credentials: tuple[bytes, ...] = ()  # the spellings that cannot be ordinary data
+    patterns: dict[str, str] = field(default_factory=dict)  # where each spelling counts in a message or URL
+
+
+_known = _Known()
 
 
 def remember(secret: str, name: str) -> None:
     """From now on `secret` is written as `${name}`."""
-    if secret:
-        _names.setdefault(secret, name)
+    global _known
+    secret = secret.strip()
+    remember_in_url(secret)
+    named = names_a_credential(name)
+    if not secret or (len(secret) < 4 and not named):
+        return
+    distinctive = _is_distinctive(secret, named)
+    spellings = _spellings(secret, distinctive)
+    credentials = {*_known.credentials, *(spelling.encode() for spelling in spellings if distinctive)}
+    patterns = {spelling: _pattern(spelling, distinctive) for spelling in spellings}
+    _known = _Known(
+        markers=dict.fromkeys(spellings, f"${{{name}}}") | _known.markers,
+        credentials=tuple(sorted(credentials, key=len, reverse=True)),
+        patterns=_known.patterns | patterns if distinctive else patterns | _known.patterns,
+    )
+
+
+def remember_login(username: str, password: str) -> None:
+    """The password, and the form that the two take in an `Authorization: Basic` header."""
+    remember(password, "password")
+    remember(base64.b64encode(f"{username}:{password}".encode()).decode(), "basic_auth")
+
+
+def remember_in_url(url: str) -> None:
+    """The password of a URL, and any parameter that is plainly a credential."""
+    if login := _PASSWORD_IN_URL.search(url):
+        remember_login(unquote(login[1]), unquote(login[2]))
+    if "://" in url:
+        for name, value in parse_qsl(url.partition("?")[2]):
+            remember_if_credential(value, name)
+
+
+def remember_if_credential(value: str, name: str) -> None:
+    """For a header or parameter typed into the config, which is mostly not a secret."""
+    token = value.rpartition(" ")[2]
+    if names_a_credential(name) and "{" not in value and _is_distinctive(token, named=False):
+        remember(token, re.sub(r"\W", "_", name))
+
+
+def names_a_credential(name: str) -> bool:
+    return _CREDENTIAL_NAME.search(name) is not None
 
 
 def redact(text: str) -> str:
     """For a URL, a header or a message."""
-    for secret, name in _names.items():
-        text = text.replace(secret, f"${{{name}}}")
-    return text
+    known = _known
+    if "@" in text:
+        text = _PASSWORD_IN_URL.sub(lambda m: m[0] if m[2].startswith("${") else f"://{m[1]}:${{password}}@", text)
+    found = [spelling for spelling in known.markers if spelling in text]
+    if not found:
+        return text
+    # A marker matches first and stands for itself, so that a second pass changes nothing.
+    choices = [r"\$\{\w+\}", *(known.patterns[spelling] for spelling in sorted(found, key=len, reverse=True))]
+    return re.sub("|".join(choices), lambda match: known.markers.get(match[0], match[0]), text)
 
 
 def redact_body(body: bytes) -> bytes:
-    """For a reply that may echo a secret. Gives back the same object when it holds none."""
-    for secret, name in _names.items():
-        if secret.encode() in body:
-            body = body.replace(secret.encode(), f"${{{name}}}".encode())
+    """For a reply that may echo a credential. Gives back the same object when it holds none."""
+    known = _known
+    for spelling in known.credentials:
+        if spelling in body:
+            body = body.replace(spelling, known.markers[spelling.decode()].encode())
     return body
+
+
+def _is_distinctive(secret: str, named: bool) -> bool:
+    """Whether the value could not turn up in collected data by chance, as a year, a city or a host would."""
+    if len(secret) < 8 or _DATE_OR_ADDRESS.fullmatch(secret):
+        return False
+    if named:
+        return len(secret) >= 16 or not _WORD_OR_NUMBER.fullmatch(secret)
+    return _RANDOM_RUN.search(secret) is not None
+
+
+def _spellings(secret: str, distinctive: bool) -> set[str]:
+    in_urls = {quote(secret, safe=""), quote(secret), quote_plus(secret), quote(secret, safe="!#$%&'()*+,/:;=?@[]")}
+    in_json = {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    in_html = html.escape(secret)
+    spellings = {secret, *in_urls, *in_json, in_html, in_html.replace("&#x27;", "&#39;"), html.escape(secret, False)}
+    spellings |= {re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), spelling) for spelling in in_urls}
+    spellings |= {spelling.replace("/", "\\/") for spelling in in_json}
+    if distinctive:
+        spellings |= {base64.b64encode(secret.encode()).decode(), quote(quote(secret, safe=""), safe="")}
+    return spellings
+
+
+def _pattern(spelling: str, distinctive: bool) -> str:
+    """An ordinary value counts only as a whole word, and a very short one only as the whole value of a parameter."""
+    text = re.escape(spelling)
+    if distinctive:
+        return text
+    if len(spelling) < 4:
+        return rf"(?<==){text}(?![^&#\s])"
+    return rf"(?<![A-Za-z0-9]){text}(?![A-Za-z0-9])"

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from seed_assets.config.access import Auth, Retry, Timeout
 from seed_assets.config.partition import Partitioning
 from seed_assets.config.rule import Field, Paginate, ParseRule
-from seed_assets.config.values import Model, OneOrMore
+from seed_assets.config.values import Model, OneOrMore, Rate
 
 SourceType = Literal["api", "web_list", "web_table", "file", "feed"]
 
@@ -39,7 +39,7 @@ class Source(Model):
     body: Any = None
     form: dict[str, OneOrMore[str]] = {}
     auth: Auth | None = None
-    rate_limit: float | None = None  # requests a second; `none` is infinity, and None the default for the host
+    rate_limit: Rate | None = None  # requests a second; `none` is infinity, and None the default for the host
     concurrency: int = 4
     retry: Retry = Retry()
     timeout: Timeout = Timeout()

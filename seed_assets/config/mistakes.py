@@ -1,0 +1,28 @@
+"""A mistake in a config file, and the words that its messages share."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Where = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    where: Where  # the keys and list positions that lead to it
+    message: str
+    lines_down: int = 0  # within a value of several lines
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return by_lower[close[0]] if close else None
+
+
+def suggestion(word: str, known: Iterable[str], what: str = "choices") -> str:
+    """The end of a message about an unknown word."""
+    choices = list(known)
+    if close := nearest(word, choices):
+        return f'; did you mean "{close}"?'
+    return f"; the {what} are {', '.join(choices)}" if choices else ""
