@@ -1,0 +1,108 @@
+"""Which column of a table each field reads."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from seed_assets.config.rule import Field, ParseRule
+from seed_assets.errors import SourceError
+from seed_assets.extraction.names import comparable, snake_case, unique_names
+from seed_assets.extraction.tables.cells import Row, extent
+
+# A column's labels from the top row down: none if it is unnamed, and None if it is also empty.
+Heading = tuple[str, ...] | None
+
+ORIGINS = ("_url", "_fetched_at")
+_POSITION = re.compile(r"column_\d+")
+
+
+def headings_of(rows: Sequence[Row]) -> list[Heading]:
+    """A label reaches rightwards over empty cells, as far as there are labels below it and no new one above."""
+    headings: list[Heading] = []
+    reaching = [""] * len(rows)
+    for position in range(max(map(extent, rows), default=0)):
+        labels = [" ".join(row[position].split()) for row in rows]
+        for depth, label in enumerate(labels):
+            if label and label != reaching[depth]:
+                reaching[depth:] = [label, *[""] * (len(rows) - depth - 1)]
+            elif not label and not any(labels[depth:]):
+                reaching[depth] = ""
+        headings.append(tuple(dict.fromkeys(label for label in reaching if label)))
+    return headings
+
+
+def name_of(heading: Heading, position: int) -> str:
+    return " ".join(heading) if heading else f"column_{position + 1}"
+
+
+def wanted(rule: ParseRule) -> list[Field]:
+    """The fields that name a column of the table as it was saved."""
+    made = {comparable(rule.unpivot.name), comparable(rule.unpivot.value)} if rule.unpivot else set()
+    return [
+        field
+        for field in rule.fields
+        if field.is_extracted
+        and not any(name in (*ORIGINS, ".") or comparable(name) in made for name in field.selectors)
+    ]
+
+
+def names_positions(rule: ParseRule) -> bool:
+    """Whether every field asks for a column by its position, as one does where there is no header."""
+    fields = wanted(rule)
+    return bool(fields) and all(_POSITION.fullmatch(field.selectors[0]) for field in fields)
+
+
+def count_found(headings: Sequence[Heading], rule: ParseRule) -> int:
+    known = tuple(headings)
+    return sum(any(_candidates(known, selector) for selector in field.selectors) for field in wanted(rule))
+
+
+def find_columns(headings: tuple[Heading, ...], field: Field) -> tuple[int, ...]:
+    """The position of the first of its selectors that is there. Only a field with `all` may have several."""
+    for selector in field.selectors:
+        found = _candidates(headings, selector)
+        if len(found) > 1 and not field.all:
+            spelled = " and ".join(f'"{name_of(headings[at], at)}" (column {at + 1})' for at in found[:4])
+            names = [name_of(headings[at], at) for at in found]
+            choices = names if len(set(names)) == len(names) else [f"column_{at + 1}" for at in found]
+            raise SourceError(
+                f'field "{field.name}": "{selector}" fits {spelled}; set its selector to {" or ".join(choices[:4])}'
+            )
+        if found:
+            return found
+    return ()
+
+
+@lru_cache(maxsize=4096)
+def _candidates(headings: tuple[Heading, ...], selector: str) -> tuple[int, ...]:
+    for spelling, index in _indexes(headings):
+        if found := index.get(spelling(selector)):
+            return tuple(found)
+    return ()
+
+
+@lru_cache(maxsize=16)
+def _indexes(headings: tuple[Heading, ...]) -> list[tuple[Callable[[str], str], dict[str, list[int]]]]:
+    indexes = []
+    for spelling, names in _spellings(headings):
+        index: dict[str, list[int]] = {}
+        for position, name in names:
+            if key := spelling(name):
+                index.setdefault(key, []).append(position)
+        indexes.append((spelling, index))
+    return indexes
+
+
+def _spellings(headings: tuple[Heading, ...]) -> Iterator[tuple[Callable[[str], str], list[tuple[int, str]]]]:
+    """The ways to name a column, strictest first."""
+    whole = [(at, " ".join(heading or ())) for at, heading in enumerate(headings)]
+    yield str, whole
+    yield comparable, whole
+    yield comparable, [(at, snake_case(name)) for at, name in whole]
+    yield comparable, list(enumerate(unique_names(name for _, name in whole)))
+    tall = [(at, heading) for at, heading in enumerate(headings) if heading and len(heading) > 1]
+    endings = [(at, " ".join(heading[depth:])) for at, heading in tall for depth in range(1, len(heading))]
+    for parts in (endings, [(at, heading[0]) for at, heading in tall]):
+        yield comparable, parts
+        yield comparable, [(at, snake_case(name)) for at, name in parts]
+    yield str, [(at, f"column_{at + 1}") for at, _ in whole]

@@ -1,0 +1,113 @@
+"""A CSV or TSV file as blocks of cells, read a piece at a time."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+import polars as pl
+
+from seed_assets.config.rule import ParseRule
+from seed_assets.errors import SourceError
+from seed_assets.extraction.decoding import encoding_of
+from seed_assets.extraction.page import Document, Skipped
+from seed_assets.extraction.tables.block import Block, column_id
+from seed_assets.extraction.tables.quoting import UnclosedQuoteError, count_cells, halve, split_strict
+from seed_assets.extraction.tables.separator import find_separator, stated_separator
+
+PIECE_BYTES = 8 * 2**20
+MAX_ROW_BYTES = 64 * 2**20
+MAX_COLUMNS = 20_000
+_BLOCK_CELLS = 8_000_000
+_SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+
+
+def read_delimited(
+    document: Document, source_encoding: str | None, rule: ParseRule, skipped: list[Skipped]
+) -> tuple[str, Iterator[Block]]:
+    """The separator and the blocks."""
+    pieces = _pieces(document, source_encoding)
+    head, final = next(pieces)
+    if b"\0" in head[:4096].rstrip(b"\0"):
+        raise SourceError("this is not a text file; if it is, set source_encoding")
+    if final and not head.strip():
+        raise SourceError("the file is empty: it has not even a header")
+    if declared := _SEP_LINE.match(head):
+        head = head[declared.end() :]
+        skipped.append(Skipped("line 1", declared[0].decode().strip(), "names the separator"))
+    if stated := rule.delimiter or (declared and declared[1].decode()):
+        separator = stated_separator(stated)
+    else:
+        separator = find_separator(head[: 2**17].decode(errors="ignore"), rule)
+    return separator, _blocks(chain([(head, final)], pieces), separator.encode(), 2 if declared else 1)
+
+
+def _pieces(document: Document, source_encoding: str | None) -> Iterator[tuple[bytes, bool]]:
+    """The text in UTF-8, and whether that is the last of it. The last piece is never small, as it holds any notes."""
+    decoder = None
+    with io.BytesIO(document.body) if isinstance(document.body, bytes) else document.body.open("rb") as file:
+        piece, following, final = b"", file.read(PIECE_BYTES), False
+        while not final:
+            piece, following = following, file.read(PIECE_BYTES)
+            if final := len(following) < PIECE_BYTES:
+                piece += following
+            # ASCII says nothing of the encoding, so that is left open until something else comes.
+            if decoder is None and (source_encoding or not piece.isascii() or b"\0" in piece[:4] or b"\x1b" in piece):
+                encoding = encoding_of(piece + following[:4096] * (not final), document.content_type, source_encoding)
+                decoder = codecs.getincrementaldecoder(encoding)("replace")
+            text = decoder.decode(piece, final).encode() if decoder else piece
+            yield text.rstrip(b"\x1a\0") if final else text, final
+
+
+def _blocks(pieces: Iterator[tuple[bytes, bool]], separator: bytes, line: int) -> Iterator[Block]:
+    rest, width = b"", 0
+    for piece, final in pieces:
+        try:
+            strict, rest = split_strict(rest + piece, separator, final)
+        except UnclosedQuoteError as error:
+            raise SourceError(
+                f"line {line + error.before.count(10)} opens a quote that is never closed: "
+                'the file is cut off, or a " inside a quoted cell is not doubled'
+            ) from None
+        waiting = [strict] if strict else []
+        while waiting:
+            text = waiting.pop()
+            breaks = text.count(b"\n")
+            width = width or text.count(separator, 0, max(0, text.find(b"\n"))) + 1
+            frame = _parse(text, separator, width) if breaks * width <= _BLOCK_CELLS else None
+            if frame is None:
+                counts = count_cells(text, separator)
+                if (width := max(counts)) > MAX_COLUMNS:
+                    raise SourceError(f"line {line + counts.index(width)} has more than {MAX_COLUMNS:,} cells")
+                if len(counts) * width > _BLOCK_CELLS and all(halves := halve(text)):
+                    waiting += reversed(halves)
+                    continue
+                frame = _parse(text, separator, width)
+            if frame is None:
+                raise SourceError(f"the text from line {line} on cannot be read as CSV")
+            last, unended = final and not waiting, not text.endswith(b"\n")
+            numbering = partial(_line_numbers, frame, line, breaks + unended)
+            yield Block(frame, frame.width, "line", numbering, partial(count_cells, text, separator), last, unended)
+            line += breaks
+        if len(rest) > MAX_ROW_BYTES:
+            raise SourceError(f"the row at line {line} is over {MAX_ROW_BYTES >> 20} MB long; a quote may be unclosed")
+
+
+def _parse(strict: bytes, separator: bytes, width: int) -> pl.DataFrame | None:
+    """None if a row has more than `width` cells."""
+    names = [column_id(position) for position in range(width)]
+    ending = b"" if strict.endswith(b"\n") else b"\n"
+    text = b"".join([separator.join(b'"%s"' % name.encode() for name in names), b"\n", strict, ending])
+    try:
+        return pl.read_csv(text, separator=separator.decode(), schema=dict.fromkeys(names, pl.String))
+    except pl.exceptions.ComputeError:
+        return None
+
+
+def _line_numbers(frame: pl.DataFrame, first: int, lines: int) -> Sequence[int]:
+    if lines == frame.height:
+        return range(first, first + lines)
+    heights = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)).cast(pl.Int64) + 1
+    return frame.select(heights.cum_sum() - heights + first).to_series().to_list()
