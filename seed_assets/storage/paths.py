@@ -23,6 +23,14 @@ def source_notes(root: Path, source: str) -> Path:
     return source_dir(root, source) / "notes.parquet"
 
 
+def manifest_dir(root: Path, source: str) -> Path:
+    return source_dir(root, source) / "manifests"
+
+
+def staging_dir(root: Path, source: str) -> Path:
+    return state_dir(root) / "staged" / source
+
+
 def dataset_dir(root: Path, dataset: str) -> Path:
     return root / "data" / "clean" / "datasets" / dataset
 

@@ -26,6 +26,15 @@ def connect(root: Path, name: str, schema: str, version: int = 1) -> sqlite3.Con
     return db
 
 
+def peek(root: Path, name: str, schema: str) -> sqlite3.Connection:
+    """As `connect`, but where there is no file yet it makes none."""
+    if (paths.state_dir(root) / f"{name}.db").exists():
+        return connect(root, name, schema)
+    db = sqlite3.connect(":memory:")
+    db.executescript(schema)
+    return db
+
+
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")

@@ -1,0 +1,157 @@
+"""Fetches the detail pages of records, to any depth, and joins their fields to the records' text."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from seed_assets.cleaning.batch import tidy
+from seed_assets.cleaning.findings import add_findings
+from seed_assets.config.rule import Detail
+from seed_assets.config.secrets import redact
+from seed_assets.errors import SourceError
+from seed_assets.extraction.page import Chunk, Page
+from seed_assets.fetching.files import is_remote
+from seed_assets.sources import loop
+from seed_assets.sources.calls import Call, absolute
+from seed_assets.sources.pages import Level, Take
+from seed_assets.sources.placeholders import fill, names
+from seed_assets.sources.replies import FetchError, Replies, Reply
+from seed_assets.storage.archive import NotArchivedError
+from seed_assets.storage.walks import Walk
+
+_ORIGINS = pl.Schema({"_child": pl.UInt32(), "_count": pl.Int64(), "_base": pl.String(), "_page": pl.Int32()})
+
+
+@dataclass(slots=True)
+class _Child:
+    """What one detail URL gave."""
+
+    chunks: list[tuple[Chunk, str, int]] = field(default_factory=list)  # each with its base URL and page
+    problem: str | None = None
+
+
+class Details:
+    """For one walk."""
+
+    def __init__(self, levels: Sequence[Level], replies: Replies, walk: Walk, values: Mapping[str, object]) -> None:
+        self._levels, self._replies, self._walk, self._values = levels, replies, walk, values
+        self._source = levels[0].source
+        self._read = [False] * len(levels)
+        self._failed = 0
+
+    async def join(self, parents: pl.DataFrame, depth: int = 1) -> pl.DataFrame:
+        """A row for each child, and one for a parent that has none. `_page_<depth>` is the child's reply."""
+        if depth == len(self._levels):
+            return parents
+        rule = self._source.parse_rule.levels[depth]
+        assert isinstance(rule, Detail)
+        calls: dict[str, tuple[int, Call]] = {}
+        places: list[int | None] = []
+        problems: dict[int, str] = {}
+        for row, call in enumerate(self._calls(parents, rule, depth)):
+            if isinstance(call, str):
+                problems[row] = call
+            places.append(calls.setdefault(call.url, (len(calls), call))[0] if isinstance(call, Call) else None)
+        children = await loop.all_of(self._fetch(call, depth) for _, call in calls.values())
+        for row, place in enumerate(places):
+            if place is not None and (problem := children[place].problem):
+                problems[row] = problem
+        found = pl.DataFrame({"_row": problems.keys(), "message": problems.values()}, {"_row": int, "message": str})
+        parents = add_findings(parents, found.with_columns(field=None, rule=pl.lit("detail"), value=None))
+        frame = self._frame(children, depth)
+        clashes = (set(frame.columns) & set(parents.columns)) - {"_child"}
+        prefix = "detail_" * depth
+        frame = frame.rename({name: re.sub("^(_number_)?", rf"\g<0>{prefix}", name, count=1) for name in clashes})
+        parents = parents.with_columns(pl.Series("_child", places, pl.UInt32))
+        return await self.join(
+            parents.join(frame, "_child", "left", maintain_order="left_right").drop("_child"), depth + 1
+        )
+
+    def excuse_unread_levels(self) -> None:
+        """A field is not missing from pages that could not be had."""
+        for read, rule in zip(self._read[1:], self._source.parse_rule.levels[1:], strict=True):
+            if not read:
+                self._walk.present |= {field.name for field in rule.fields}
+
+    def _calls(self, parents: pl.DataFrame, rule: Detail, depth: int) -> Iterable[Call | str | None]:
+        """For each parent its request, or why it has none; None where a level above has said so already."""
+        wanted = [name for name in dict.fromkeys(names(rule.url)) if name in parents.columns]
+        if unknown := [name for name in names(rule.url) if name not in wanted and name not in self._values]:
+            fields = ", ".join(name for name in parents.columns if not name.startswith("_"))
+            raise SourceError(f"the `detail` URL needs {{{unknown[0]}}}, but the records have only: {fields}")
+        rows = tidy(parents, self._source, wanted).select(wanted).rows() if wanted else [()] * parents.height
+        from_config, scope = is_remote(rule.url) and not _host_is_filled(rule.url), redact(rule.url)
+        for row, base in zip(rows, parents[base_column(depth - 1)], strict=True):
+            if base is None:
+                yield None
+            elif None in row:
+                yield f"detail: the record has no {wanted[row.index(None)]}, so its detail page was not fetched"
+            else:
+                try:
+                    href = fill(rule.url, {**self._values, **dict(zip(wanted, row, strict=True))}, "url")
+                    url = href if from_config else absolute(self._source, base, href).partition("#")[0]
+                    is_page = is_remote(url) or "://" not in base
+                    yield Call(url, scope, linked_from=None if from_config else base) if is_page else _no_page(url)
+                except SourceError as error:
+                    yield f"detail: {error}"
+
+    async def _fetch(self, call: Call, depth: int) -> _Child:
+        level, child = self._levels[depth], _Child()
+
+        async def take(reply: Reply, page: Page, chunks: Iterable[Chunk]) -> None:
+            child.chunks += [(chunk, page.base_url, reply.entry.page) for chunk in chunks]
+
+        try:
+            await level.follow(self._replies, call, take)
+        except NotArchivedError:
+            raise
+        except SourceError as error:
+            settled = isinstance(error, FetchError) and (error.gone or error.forbidden) and not child.chunks
+            child.problem = f"detail: {error}"
+            child.chunks.clear()
+            if not settled:
+                self._failed += 1
+                first = self._walk.error.partition(": ")[2] if self._walk.error else error
+                self._walk.error = f"{self._failed} of its detail pages failed, the first: {first}"
+            if not settled or self._source.merges:
+                await self._keep_earlier(call, level, child, take, error if not settled else None)
+        self._read[depth] |= any(chunk.count for chunk, _, _ in child.chunks)
+        return child
+
+    async def _keep_earlier(
+        self, call: Call, level: Level, child: _Child, take: Take, fatal: SourceError | None
+    ) -> None:
+        if level.paginate and level.paginate.type != "none":
+            # Some of a parent's children in place of all would be a silent loss.
+            if fatal:
+                raise fatal
+        elif earlier := self._replies.stand_in(call):
+            async with earlier as reply:
+                await level.read(reply, take)
+            child.problem = f"{child.problem}; its earlier values are kept"
+
+    def _frame(self, children: Sequence[_Child], depth: int) -> pl.DataFrame:
+        parts = [(place, *part) for place, child in enumerate(children) for part in child.chunks if part[0].count]
+        chunks = [chunk for _, chunk, _, _ in parts]
+        self._walk.present.update(*{chunk.present for chunk in chunks})
+        origins = pl.DataFrame(
+            [(place, chunk.count, base, page) for place, chunk, base, page in parts], _ORIGINS, orient="row"
+        )
+        origins = origins.with_columns(pl.int_ranges("_count")).explode("_count").drop_nulls("_count").drop("_count")
+        origins = origins.rename({"_base": base_column(depth), "_page": f"_page_{depth}"})
+        return origins.hstack(self._levels[depth].reader.frame(chunks)) if chunks else origins
+
+
+def base_column(depth: int) -> str:
+    return f"_base_{depth}" if depth else "_base"
+
+
+def _host_is_filled(template: str) -> bool:
+    """A host that a record supplies is not the source's own."""
+    return bool(names(template.split("/")[2]))
+
+
+def _no_page(url: str) -> str:
+    return f'detail: "{redact(url)[:200]}" is not a web page'

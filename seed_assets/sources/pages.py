@@ -1,0 +1,100 @@
+"""Reads the pages behind one request to their end, and hands on their records."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from seed_assets.config.rule import Paginate
+from seed_assets.config.secrets import redact
+from seed_assets.config.settings import Limits
+from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
+from seed_assets.extraction.page import Chunk, Page
+from seed_assets.extraction.reader import Reader
+from seed_assets.sources.calls import Call
+from seed_assets.sources.paging import Pager, refuse_unfollowed_link, says_something
+from seed_assets.sources.replies import FetchError, Replies, Reply
+from seed_assets.storage.archive import Role
+
+# Takes a page's records. It may give a reason to stop paging.
+Take = Callable[[Reply, Page, Iterable[Chunk]], Awaitable[str | None]]
+
+
+@dataclass(frozen=True)
+class Level:
+    """The list of a source, or one depth of its detail pages."""
+
+    source: Source
+    limits: Limits
+    reader: Reader
+    paginate: Paginate | None
+    role: Role
+
+    def open(self, reply: Reply) -> Page | None:
+        """None for a reply that says that it has no content."""
+        if reply.entry.status == 204:
+            return None
+        page = self.reader.open(reply.document)
+        if (selector := self.source.error_selector) and says_something(message := page.value(selector)):
+            raise SourceError(f"the reply reports an error: {redact(' '.join(str(message).split()))[:500]}")
+        return page
+
+    async def read(self, reply: Reply, take: Take, *, first: bool = True) -> Page | None:
+        """One page, whatever may follow it."""
+        if page := self.open(reply):
+            await take(reply, page, page.chunks(first and self.role == "page"))
+        return page
+
+    async def follow(self, replies: Replies, call: Call, take: Take) -> str:
+        """Gives the reason why it stopped."""
+        if self.paginate and self.paginate.type != "none":
+            return await self._follow_pages(replies, Pager(self.source, self.paginate, call, self.limits.pages), take)
+        async with replies.opening(call, self.role) as reply:
+            if self.paginate or self.source.source_type != "api":
+                await self.read(reply, take)
+            elif page := self.open(reply):
+                tally = _Tally(page.chunks(self.role == "page"))
+                await take(reply, page, tally)
+                if self.role == "page" or tally.count > 1:  # The "next" of a lone detail record is a neighbour.
+                    refuse_unfollowed_link(reply, page, tally.count)
+        return "a single page"
+
+    async def _follow_pages(self, replies: Replies, pager: Pager, take: Take) -> str:
+        while not pager.stopped:
+            try:
+                async with replies.opening(pager.call, self.role) as reply:
+                    page = self.open(reply)
+                    chunks = list(page.chunks(pager.is_first and self.role == "page")) if page else []
+                    if pager.repeats(chunks):
+                        reply.entry.role = "unused"
+                        break
+                    pager.advance(reply, page, sum(chunk.count for chunk in chunks))
+                    if page and (reason := await take(reply, page, chunks)):
+                        return pager.stopped or reason
+            except FetchError as error:
+                if not pager.ends_at(error):
+                    raise
+        return pager.stopped
+
+
+class _Tally:
+    """Counts the records of chunks that stream past."""
+
+    def __init__(self, chunks: Iterable[Chunk]) -> None:
+        self._chunks, self.count = iter(chunks), 0
+
+    def __iter__(self) -> "_Tally":
+        return self
+
+    def __next__(self) -> Chunk:
+        chunk = next(self._chunks)
+        self.count += chunk.count
+        return chunk
+
+
+def levels_of(source: Source, limits: Limits) -> list[Level]:
+    levels = [Level(source, limits, Reader(source, source.parse_rule, limits), source.paginate, "page")]
+    detail = source.parse_rule.detail
+    while detail:
+        levels.append(Level(source, limits, Reader(source, detail, limits), detail.paginate, "detail"))
+        detail = detail.detail
+    return levels

@@ -1,0 +1,255 @@
+"""Where a walk's replies come from: the network or the disk, archived as they pass, or the archive itself."""
+
+import hashlib
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from seed_assets.config.secrets import redact, redact_body, reveal
+from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
+from seed_assets.extraction.page import Document
+from seed_assets.fetching.fetcher import Fetcher
+from seed_assets.fetching.messages import Request, Response
+from seed_assets.sources import loop
+from seed_assets.sources.calls import Call
+from seed_assets.sources.progress import Progress
+from seed_assets.storage import bodies
+from seed_assets.storage.archive import Archive, Arrival, Entry, NotArchivedError, Role
+from seed_assets.storage.walks import Walk
+
+_INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
+_FORBIDDEN = -1  # in place of a status, for a request that robots.txt or the address rule did not allow
+_GIVE_UP_AFTER = 50  # detail pages in a row whose retries ran out
+
+
+class FetchError(SourceError):
+    def __init__(self, message: str, status: int = 0, *, exhausted: bool = False) -> None:
+        super().__init__(message)
+        self.status, self.exhausted = status, exhausted
+
+    @property
+    def forbidden(self) -> bool:
+        return self.status == _FORBIDDEN
+
+    @property
+    def gone(self) -> bool:
+        return self.status in (404, 410)
+
+
+class ReplyError(SourceError):
+    """A reply that came whole but cannot be used. The message has its URL."""
+
+
+@dataclass(slots=True)
+class Reply:
+    entry: Entry
+    url: str  # with any secret in it: links resolve against this
+    headers: Mapping[str, str]
+    document: Document  # with no credential in it: records are read from this
+
+
+class Replies(Protocol):
+    def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
+        """A SourceError in the block marks the reply as unused."""
+
+    def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
+        """An earlier reply, for a detail page that failed."""
+
+
+class ArchivedReplies:
+    """The replies that one walk was made of."""
+
+    def __init__(self, source: Source, archive: Archive, walk: Walk, headers: Mapping[str, str]) -> None:
+        self._source, self._archive, self._walk = source, archive, walk
+        self._headers = headers
+
+    @asynccontextmanager
+    async def reopening(self, entry: Entry) -> AsyncIterator[Reply]:
+        body = self._archive.body(entry)
+        url = reveal(entry.url, self._source.model_dump_json()) if "${" in entry.url else entry.url
+        try:
+            yield _reply(entry, url, entry.headers, body)
+        except SourceError as error:
+            raise _located(error, entry) from None
+        finally:
+            if isinstance(body, Path):
+                body.unlink()
+
+    def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
+        entries = self._archive.within(self._walk.id, _digest(call.request(), self._headers))
+        if used := [entry for entry in entries if entry.role in ("page", "detail")]:
+            return self.reopening(used[-1])
+        if not (tried := [entry for entry in entries if entry.role == "unused"]):
+            raise NotArchivedError(f"{redact(call.url)} is not in the archive")
+        if tried[-1].status // 100 == 2 and self._archive.has(tried[-1].sha256):
+            return self.reopening(tried[-1])
+        raise FetchError(tried[-1].error or f"{tried[-1].url}: HTTP {tried[-1].status}", tried[-1].status)
+
+    def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
+        entries = self._archive.within(self._walk.id, _digest(call.request(), self._headers))
+        return next((self.reopening(entry) for entry in entries if entry.role == "kept"), None)
+
+
+@dataclass(frozen=True)
+class Line:
+    """What all the live walks of one worker share."""
+
+    root: Path
+    source: Source
+    fetcher: Fetcher
+    progress: Progress
+    archive: Archive | None  # None in a preview
+    keep: Callable[[Arrival, Walk], None]
+
+
+class LiveReplies:
+    """Fetches what this walk has not fetched yet. That is also how a killed walk resumes."""
+
+    def __init__(self, line: Line, walk: Walk, headers: Mapping[str, str]) -> None:
+        self._line, self._walk, self._headers = line, walk, headers
+        self._archived = ArchivedReplies(line.source, line.archive, walk, headers) if line.archive else None
+        self._pages = line.archive.last_page(walk.id) if line.archive else -1
+        self._exhausted_in_a_row = 0
+
+    @asynccontextmanager
+    async def opening(self, call: Call, role: Role) -> AsyncIterator[Reply]:
+        request = call.request()
+        digest = _digest(request, self._headers)
+        earlier = self._earlier(digest)
+        if earlier and self._archived and (earlier.walk, earlier.role) == (self._walk.id, role):
+            async with self._archived.reopening(earlier) as reply:
+                yield reply
+            return
+        if earlier and request.method == "GET" and not self._may_gain_a_link(earlier, role):
+            request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
+        blank = Entry(self._walk.id, self._next_page(), role, digest, redact(request.url), 0, 0, "", {}, call.scope)
+        response = await self._fetch(request, blank)
+        if response.status == 304 and earlier and self._line.archive:
+            response.headers = {**earlier.headers, **response.headers}
+            response.body = self._line.archive.body(earlier)
+            response.temporary = isinstance(response.body, Path)
+        arrival = self._arrival(request, response, blank)
+        try:
+            yield _reply(arrival.entry, response.url, response.headers, arrival.body or b"")
+        except SourceError as error:
+            located = _located(error, arrival.entry)
+            arrival.entry.role, arrival.entry.error = "unused", str(located)
+            raise located from None
+        finally:
+            self._line.keep(arrival, self._walk)
+
+    def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
+        earlier = self._earlier(_digest(call.request(), self._headers))
+        if not (earlier and self._archived):
+            return None
+        entry = replace(earlier, walk=self._walk.id, page=self._next_page(), role="kept")
+        self._index(entry)
+        return self._archived.reopening(entry)
+
+    async def _fetch(self, request: Request, blank: Entry) -> Response:
+        line, progress = self._line, self._line.progress
+        if blank.role == "detail" and self._exhausted_in_a_row >= _GIVE_UP_AFTER:
+            raise self._unasked(blank, f"{blank.url}: not tried, as {_GIVE_UP_AFTER} pages in a row had failed")
+        progress.waiting += 1
+        try:
+            outcome = await loop.fetch(line.fetcher, request, self._headers)
+        finally:
+            progress.waiting -= 1
+        self._exhausted_in_a_row = self._exhausted_in_a_row + 1 if outcome.exhausted else 0
+        response = outcome.response
+        unused = [*outcome.earlier, *([response] if response and outcome.failure else [])]
+        made = len(outcome.earlier) + bool(response)
+        self._walk.requests += made
+        progress.requests += made
+        progress.failed_requests += sum(attempt.status // 100 != 3 for attempt in unused)
+        for attempt in unused:
+            error = outcome.failure if attempt is response else attempt.error and redact(attempt.error)
+            entry = replace(blank, page=self._next_page(), role="unused", error=error)
+            line.keep(self._arrival(request, attempt, entry), self._walk)
+        if not response or outcome.forbidden:
+            status = _FORBIDDEN if outcome.forbidden and not outcome.exhausted else 0
+            unasked = replace(blank, page=self._next_page(), status=status)
+            raise self._unasked(unasked, outcome.failure or "no request was made", exhausted=outcome.exhausted)
+        if outcome.failure:
+            raise FetchError(outcome.failure, 0 if response.error else response.status, exhausted=outcome.exhausted)
+        return response
+
+    def _unasked(self, blank: Entry, message: str, *, exhausted: bool = False) -> FetchError:
+        """Leaves word in the index, so that a replay meets the same failure."""
+        self._index(replace(blank, role="unused", error=message))
+        return FetchError(message, blank.status, exhausted=exhausted)
+
+    def _index(self, entry: Entry) -> None:
+        self._line.keep(Arrival(entry, self._walk.partition, "", 0, "", None), self._walk)
+
+    def _arrival(self, request: Request, response: Response, entry: Entry) -> Arrival:
+        body, temporary = response.body, response.temporary
+        if isinstance(body, bytes):
+            body = redact_body(body)
+            entry.sha256 = hashlib.sha256(body).hexdigest()
+            self._line.progress.bytes += len(body)
+        else:
+            received = body
+            body, entry.sha256 = bodies.without_secrets(self._line.root, received)
+            self._line.progress.bytes += body.stat().st_size
+            if body != received and temporary:
+                received.unlink()
+            temporary |= body != received
+        entry.url, entry.status, entry.fetched_at = redact(response.url), response.status, response.fetched_at
+        entry.headers = _indexed(self._line.source, response.headers)
+        headers = redact(msgspec.json.encode(response.headers).decode())
+        return Arrival(entry, self._walk.partition, request.method, response.latency_ms, headers, body, temporary)
+
+    def _earlier(self, digest: bytes) -> Entry | None:
+        archive = self._line.archive
+        entry = archive.latest(digest) if archive else None
+        return entry if archive and entry and archive.has(entry.sha256) else None
+
+    def _may_gain_a_link(self, earlier: Entry, role: Role) -> bool:
+        """A last page's body can stay the same while its headers come to name a next page, which a 304 leaves out."""
+        rule = self._line.source if role == "page" else self._line.source.parse_rule.detail
+        by_header = rule and rule.paginate and rule.paginate.type == "link_header"
+        return bool(by_header) and "next" not in earlier.headers.get("link", "").lower()
+
+    def _next_page(self) -> int:
+        self._pages += 1
+        return self._pages
+
+
+def _reply(entry: Entry, url: str, headers: Mapping[str, str], body: bytes | Path) -> Reply:
+    shown = url if url == entry.url else redact_body(url.encode()).decode()
+    return Reply(entry, url, headers, Document(shown, body, headers.get("content-type"), entry.fetched_at))
+
+
+def _located(error: SourceError, entry: Entry) -> SourceError:
+    if isinstance(error, FetchError | ReplyError | NotArchivedError):
+        return error
+    return ReplyError(f"{entry.url}: {redact(str(error))}")
+
+
+def _digest(request: Request, headers: Mapping[str, str]) -> bytes:
+    text = redact_body(f"{request.method} {request.url} {headers or ''} ".encode() + (request.body or b""))
+    return hashlib.sha256(text).digest()[:12]
+
+
+def _indexed(source: Source, headers: Mapping[str, str]) -> dict[str, str]:
+    total = (source.paginate and source.paginate.total) or ""
+    names = (*_INDEXED_HEADERS, total.removeprefix("header:").strip().lower())
+    kept = {name: redact(headers[name]) for name in names if name in headers}
+    if "last-modified" in kept and not _is_settled(kept["last-modified"], headers.get("date", "")):
+        del kept["last-modified"]
+    return kept
+
+
+def _is_settled(modified: str, sent: str) -> bool:
+    """Last-Modified counts in seconds, so it cannot tell of a second change within the second of the reply."""
+    try:
+        return parsedate_to_datetime(modified) < parsedate_to_datetime(sent)
+    except (TypeError, ValueError):
+        return False

@@ -1,0 +1,187 @@
+"""Gathers replies and records into batches, which a second thread archives, cleans and stages for the commit."""
+
+import os
+import socket
+import time
+import uuid
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import polars as pl
+
+from seed_assets.cleaning.batch import Cleaned
+from seed_assets.cleaning.knowledge import Knowledge, field_types
+from seed_assets.config.secrets import redact
+from seed_assets.errors import SourceError
+from seed_assets.sources.batches import Piece, judged, text_of
+from seed_assets.sources.pages import Level
+from seed_assets.sources.progress import Progress
+from seed_assets.storage import paths
+from seed_assets.storage.archive import Archive, Arrival
+from seed_assets.storage.files import replacing, write_whole
+from seed_assets.storage.walks import Ledger, Walk
+
+BATCH_BYTES = 16 * 2**20
+BATCH_SECONDS = 1.5  # about what a killed run has to repeat
+
+
+@dataclass
+class _Batch:
+    arrivals: list[Arrival] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+    walks: dict[int, Walk] = field(default_factory=dict)
+    ended: list[Walk] = field(default_factory=list)
+    raw_bytes: int = 0
+    text_bytes: int = 0
+
+
+class Stager:
+    def __init__(self, root: Path, level: Level, archive: Archive, known: Knowledge, progress: Progress) -> None:
+        self._root, self._source, self._reader = root, level.source, level.reader
+        self._archive, self._progress = archive, progress
+        self._ledger, self._folder = Ledger(root, level.source.id), paths.staging_dir(root, level.source.id)
+        self.known = known
+        self._name = f"{time.time_ns()}"
+        self._batch = _Batch()
+        self._started = time.monotonic()
+        self._thread = ThreadPoolExecutor(1, "stager")
+        self._storing: Future[None] | None = None
+        self._undecided: dict[int, str] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._ledger, self._thread:
+            if kind is None:
+                self.flush()
+                self.wait()
+
+    def keep(self, arrival: Arrival, walk: Walk) -> None:
+        self._batch.walks[walk.id] = walk
+        self._batch.arrivals.append(arrival)
+        self._batch.raw_bytes += BATCH_BYTES if isinstance(arrival.body, Path) else len(arrival.body or b"")
+        self._flush_if_full()
+
+    def add(self, piece: Piece) -> None:
+        walk = piece.origin.walk
+        if walk.state == "failed":
+            raise SourceError(walk.error)
+        walk.records += piece.count
+        self._progress.records += piece.count
+        self._batch.walks[walk.id] = walk
+        self._batch.pieces.append(piece)
+        self._batch.text_bytes += piece.size + 64 * piece.count  # Even an empty record has its origin.
+        self._flush_if_full()
+
+    def end(self, walk: Walk) -> None:
+        self._batch.walks[walk.id] = walk
+        self._batch.ended.append(walk)
+
+    def flush_if_old(self) -> None:
+        if time.monotonic() - self._started >= BATCH_SECONDS and not (self._storing and self._storing.running()):
+            self.flush()
+
+    def flush(self) -> None:
+        """Waits for the batch before, so that no more than two are ever held."""
+        batch, self._batch, self._started = self._batch, _Batch(), time.monotonic()
+        if batch.walks:
+            self.wait()
+            self._storing = self._thread.submit(self._store, batch)
+
+    def wait(self) -> None:
+        if self._storing:
+            self._storing.result()
+
+    def _flush_if_full(self) -> None:
+        if max(self._batch.raw_bytes, self._batch.text_bytes) >= BATCH_BYTES // (8 if self._progress.throttled else 1):
+            self.flush()
+
+    def _store(self, batch: _Batch) -> None:
+        name = f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:8]}"
+        self._archive_replies(name, batch)
+        pieces = [piece for piece in batch.pieces if piece.origin.walk.state != "failed"]
+        issues = self._stage(name, pieces) if pieces else 0
+        for walk in batch.ended:
+            if walk.state != "failed":
+                walk.error = self._undecided.get(walk.id, walk.error)
+                walk.state = "undecided" if walk.id in self._undecided else "done"
+        for walk in batch.walks.values():
+            walk.updated_at = time.time()
+        self._write_manifest(name, batch, issues)
+        # A walk that is being reread stands as it was until it has ended, since it cannot resume.
+        noted = [walk for walk in batch.walks.values() if walk.state != "open" or not walk.reread_in]
+        self._ledger.note(noted, {f"known {self._name}": self.known})
+
+    def _archive_replies(self, name: str, batch: _Batch) -> None:
+        large = [arrival for arrival in batch.arrivals if isinstance(arrival.body, Path)]
+        try:
+            for arrival in large:
+                assert isinstance(arrival.body, Path)
+                try:
+                    self._archive.add_large(arrival.body, arrival.entry.sha256)
+                except SourceError as error:
+                    fail(batch.walks[arrival.entry.walk], error)
+            if batch.arrivals:
+                self._archive.add(name, batch.arrivals)
+        finally:
+            for arrival in large:
+                if arrival.temporary and isinstance(arrival.body, Path):
+                    arrival.body.unlink(missing_ok=True)
+
+    def _stage(self, name: str, pieces: list[Piece]) -> int:
+        """Gives the number of issues."""
+        walks = {piece.origin.walk.id: piece.origin.walk for piece in pieces}
+        try:
+            cleaned = judged(self._source, text_of(self._source, self._reader, pieces), self.known)
+        except SourceError as error:
+            if len(walks) == 1:
+                fail(pieces[0].origin.walk, error)
+                return 0
+            # One walk's fault must not fail the others.
+            return sum(self._stage(f"{name}_{id}", [p for p in pieces if p.origin.walk.id == id]) for id in walks)
+        with replacing(self._folder / f"{name}.arrow") as draft:
+            cleaned.rows.write_ipc(draft)
+        self.known = cleaned.known
+        self._undecided |= cleaned.undecided
+        self._account(walks, cleaned, f"{name}.arrow")
+        return int(cleaned.rows["_findings"].list.len().sum())
+
+    def _account(self, walks: dict[int, Walk], cleaned: Cleaned, file: str) -> None:
+        fields = [name for name in field_types(self._source, cleaned.known) if name in cleaned.rows.columns]
+        for id, *counts in cleaned.rows.group_by("_walk").agg(pl.col(name).count() for name in fields).iter_rows():
+            filled = walks[id].filled
+            filled |= {name: filled.get(name, 0) + count for name, count in zip(fields, counts, strict=True) if count}
+        for id, walk in walks.items():
+            walk.staged.append(file)
+            walk.filtered += cleaned.filtered.get(id, 0)
+            if cleaned.known.types and cleaned.known.types not in walk.types:
+                walk.types.append(cleaned.known.types)
+
+    def _write_manifest(self, name: str, batch: _Batch, issues: int) -> None:
+        times = [datetime.fromtimestamp(piece.origin.entry.fetched_at, UTC) for piece in batch.pieces]
+        manifest = {
+            "format": 1,
+            "source": self._source.id,
+            "worker": f"{socket.gethostname()}:{os.getpid()}",
+            "written_at": datetime.now(UTC),
+            "responses": sum(arrival.body is not None for arrival in batch.arrivals),
+            "records": sum(piece.count for piece in batch.pieces),
+            "fetched_from": min(times, default=None),
+            "fetched_to": max(times, default=None),
+            "issues": issues,
+            "walks": [
+                {"walk": w.id, "partition": w.partition, "state": w.state, "stopped": w.stopped, "error": w.error}
+                for w in batch.walks.values()
+            ],
+        }
+        write_whole(paths.manifest_dir(self._root, self._source.id) / f"{name}.json", msgspec.json.encode(manifest))
+
+
+def fail(walk: Walk, error: SourceError) -> None:
+    if walk.state != "failed":
+        walk.error, walk.state = redact(str(error)), "failed"

@@ -1,0 +1,240 @@
+"""The raw archive: every response in Parquet files, equal bodies once, with an index in SQLite."""
+
+import functools
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import polars as pl
+
+from seed_assets.errors import SourceError
+from seed_assets.storage import bodies, paths, sqlite
+from seed_assets.storage.files import replacing
+
+# page, detail: records were read from it. kept: an earlier reply that stands in for a detail page that failed.
+# unused: an attempt that failed or was redirected, or a page past the end.
+Role = Literal["page", "detail", "kept", "unused"]
+
+_SCHEMA = """
+CREATE TABLE entries (source TEXT, walk INTEGER, page INTEGER, role TEXT, request BLOB, url TEXT, status INTEGER,
+                      fetched_at REAL, sha256 TEXT, headers BLOB, scope TEXT, error TEXT,
+                      PRIMARY KEY (source, walk, page)) WITHOUT ROWID;
+CREATE INDEX entries_by_request ON entries (source, request);
+CREATE TABLE bodies (source TEXT, sha256 TEXT, file TEXT, row INTEGER, span INTEGER,
+                     PRIMARY KEY (source, sha256)) WITHOUT ROWID
+"""
+_ENTRIES = "SELECT walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error FROM entries"
+_COLUMNS = pl.Schema(
+    {
+        "partition": pl.String(),
+        "walk": pl.Int64(),
+        "page": pl.Int32(),
+        "role": pl.String(),
+        "method": pl.String(),
+        "url": pl.String(),
+        "status": pl.Int32(),
+        "fetched_at": pl.Float64(),
+        "latency_ms": pl.Float64(),
+        "sha256": pl.String(),
+        "size": pl.Int64(),
+        "content_type": pl.String(),
+        "headers": pl.String(),
+        "error": pl.String(),
+    }
+)
+_GROUP_BYTES = 2**20  # of bodies in a row group: what it costs to read one of them
+
+
+@dataclass(slots=True)
+class Entry:
+    """A response as the index knows it. Nothing in it is secret."""
+
+    walk: int
+    page: int
+    role: Role
+    request: bytes  # a digest
+    url: str
+    status: int
+    fetched_at: float
+    sha256: str
+    headers: Mapping[str, str]  # those that reading it again needs
+    scope: str  # the URL pattern or file that it came by
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class Arrival:
+    """A response on its way into the archive."""
+
+    entry: Entry
+    partition: str
+    method: str
+    latency_ms: float
+    all_headers: str  # JSON
+    body: bytes | Path | None  # None for an entry that no request was made for: it goes into the index alone
+    temporary: bool = False
+
+
+class NotArchivedError(SourceError):
+    """A reply that was never fetched, or whose file was deleted."""
+
+
+def instant(seconds: pl.Expr) -> pl.Expr:
+    return (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+
+
+class Archive:
+    """One source's. One thread may add while another reads."""
+
+    def __init__(self, root: Path, source: str) -> None:
+        self._root, self._source, self._folder = root, source, paths.raw_dir(root, source)
+        self._reading = sqlite.connect(root, "archive", _SCHEMA)
+        self._writing = sqlite.connect(root, "archive", _SCHEMA)
+        self._lock = threading.Lock()
+        self._group = functools.lru_cache(32)(self._read_group)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reading.close()
+        self._writing.close()
+
+    def add(self, batch: str, arrivals: Sequence[Arrival]) -> None:
+        """Writes the file first and the index after it, so that the index never names what is not there."""
+        fetched = [arrival for arrival in arrivals if arrival.body is not None]
+        places = self._write(f"{batch}.parquet", fetched) if fetched else []
+        entries = (
+            (
+                *(self._source, e.walk, e.page, e.role, e.request, e.url, e.status, e.fetched_at, e.sha256),
+                *(msgspec.json.encode(e.headers), e.scope, e.error),
+            )
+            for e in (arrival.entry for arrival in arrivals)
+        )
+        with sqlite.transaction(self._writing):
+            self._writing.executemany("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", places)
+            self._writing.executemany("INSERT OR REPLACE INTO entries VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", entries)
+
+    def add_large(self, body: Path, sha256: str) -> None:
+        """Comes before the `add` of its entry."""
+        if not self.has(sha256):
+            bodies.write(self._folder / "large" / sha256, body, sha256)
+            place = (self._source, sha256, f"large/{sha256}", 0, 0)
+            self._writing.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", place)
+
+    def pages(self, walk: int) -> list[Entry]:
+        return self._entries("walk = ? AND role = 'page' ORDER BY page", walk)
+
+    def last_page(self, walk: int) -> int:
+        return max((entry.page for entry in self._entries("walk = ? ORDER BY page DESC LIMIT 1", walk)), default=-1)
+
+    def latest(self, request: bytes) -> Entry | None:
+        """The last reply to this request that records were read from."""
+        condition = "request = ? AND role IN ('page', 'detail') ORDER BY walk DESC, page DESC LIMIT 1"
+        return next(iter(self._entries(condition, request)), None)
+
+    def within(self, walk: int, request: bytes) -> list[Entry]:
+        query = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ? AND walk = ? ORDER BY page"
+        return [_entry(row) for row in self._query(query, request, walk)]
+
+    def has(self, sha256: str) -> bool:
+        return self._place(sha256) is not None
+
+    def body(self, entry: Entry) -> bytes | Path:
+        """A large body comes as a temporary file, which the caller deletes."""
+        if not (place := self._place(entry.sha256)):
+            raise NotArchivedError(f"{entry.url}: its reply is no longer in data/raw/{self._source}")
+        file, row, span = place
+        if not span:
+            return bodies.restore(self._root, self._folder / file)
+        body: bytes = self._group(file, row - row % span, span)[row % span]
+        return body
+
+    def entry(self, walk: int, page: int) -> Entry | None:
+        return next(iter(self._entries("walk = ? AND page = ?", walk, page)), None)
+
+    def file_of(self, entry: Entry) -> Path | None:
+        return self._folder / place[0] if (place := self._place(entry.sha256)) else None
+
+    def unneeded(self, walks: Collection[int]) -> list[Path]:
+        """The files, and folders of large bodies, that hold neither a response nor a body of these walks."""
+        query = """
+            SELECT DISTINCT file FROM entries JOIN bodies USING (source, sha256)
+            WHERE source = ? AND walk IN (SELECT value FROM json_each(?))
+        """
+        needed = {self._folder / file for (file,) in self._query(query, msgspec.json.encode(list(walks)).decode())}
+        wanted = pl.col("walk").is_in(list(walks)).any()
+        return [
+            path
+            for path in sorted([*self._folder.glob("*.parquet"), *self._folder.glob("large/*")])
+            if path not in needed
+            and (path.is_dir() or not pl.scan_parquet(path, glob=False).select(wanted).collect().item())
+        ]
+
+    def forget(self, files: Collection[Path], but_walks: Collection[int]) -> None:
+        """Comes before the files are deleted."""
+        gone = msgspec.json.encode([file.relative_to(self._folder).as_posix() for file in files]).decode()
+        orphans = """
+            DELETE FROM entries WHERE source = ?1 AND walk NOT IN (SELECT value FROM json_each(?2))
+            AND sha256 NOT IN (SELECT sha256 FROM bodies WHERE source = ?1)
+        """
+        with sqlite.transaction(self._writing):
+            self._writing.execute(
+                "DELETE FROM bodies WHERE source = ? AND file IN (SELECT value FROM json_each(?))", (self._source, gone)
+            )
+            self._writing.execute(orphans, (self._source, msgspec.json.encode(list(but_walks)).decode()))
+
+    def _write(self, file: str, arrivals: Sequence[Arrival]) -> list[tuple[str, str, str, int, int]]:
+        new: dict[str, int] = {}
+        contents: list[bytes | None] = []
+        rows = []
+        for row, arrival in enumerate(arrivals):
+            entry, body = arrival.entry, arrival.body
+            is_new = isinstance(body, bytes) and entry.sha256 not in new and not self.has(entry.sha256)
+            contents.append(body if is_new and isinstance(body, bytes) else None)
+            if is_new:
+                new[entry.sha256] = row
+            size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
+            rows.append(
+                (
+                    *(arrival.partition, entry.walk, entry.page, entry.role, arrival.method, entry.url, entry.status),
+                    *(entry.fetched_at, arrival.latency_ms, entry.sha256, size, entry.headers.get("content-type")),
+                    *(arrival.all_headers, entry.error),
+                )
+            )
+        span = max(1, len(rows) * _GROUP_BYTES // max(_GROUP_BYTES, sum(len(body or b"") for body in contents)))
+        frame = pl.DataFrame(rows, _COLUMNS, orient="row").select(
+            pl.lit(self._source).alias("source"), pl.all(), pl.Series("body", contents, pl.Binary)
+        )
+        with replacing(self._folder / file) as draft:
+            frame.with_columns(instant(pl.col("fetched_at"))).write_parquet(
+                draft, compression_level=1, statistics=False, row_group_size=span
+            )
+        return [(self._source, sha256, file, row, span) for sha256, row in new.items()]
+
+    def _place(self, sha256: str) -> tuple[str, int, int] | None:
+        for file, row, span in self._query(
+            "SELECT file, row, span FROM bodies WHERE source = ? AND sha256 = ?", sha256
+        ):
+            if (self._folder / file).exists():
+                return file, row, span
+        return None
+
+    def _read_group(self, file: str, first: int, span: int) -> pl.Series:
+        rows = pl.scan_parquet(self._folder / file, glob=False, hive_partitioning=False)
+        return rows.select("body").slice(first, span).collect().to_series()
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        return [_entry(row) for row in self._query(f"{_ENTRIES} WHERE source = ? AND {condition}", *values)]
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._reading.execute(query, (self._source, *values)).fetchall()
+
+
+def _entry(row: Sequence[Any]) -> Entry:
+    walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error = row
+    return Entry(walk, page, role, request, url, status, fetched_at, sha256, msgspec.json.decode(headers), scope, error)

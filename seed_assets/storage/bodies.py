@@ -1,0 +1,63 @@
+"""Bodies too large to hold in memory, archived as a folder of one-row Parquet files."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from seed_assets.config.secrets import redact_body
+from seed_assets.errors import SourceError
+from seed_assets.storage import paths
+from seed_assets.storage.files import replacing
+
+_PART_BYTES = 16 * 2**20
+
+
+def without_secrets(root: Path, body: Path) -> tuple[Path, str]:
+    """The file, or a redacted copy if it holds a secret, and the SHA-256 of that."""
+    digest, differs = hashlib.sha256(), False
+    for part in _parts(body):
+        redacted = redact_body(part)
+        differs |= redacted is not part
+        digest.update(redacted)
+    if not differs:
+        return body, digest.hexdigest()
+    return _spooled(root, map(redact_body, _parts(body))), digest.hexdigest()
+
+
+def write(folder: Path, body: Path, sha256: str) -> None:
+    digest = hashlib.sha256()
+    for number, part in enumerate(_parts(body)):
+        digest.update(part)
+        with replacing(folder / f"{number:06}.parquet") as draft:
+            pl.DataFrame({"body": [part]}).write_parquet(draft, compression_level=1, statistics=False)
+    if digest.hexdigest() != sha256:
+        for part_file in folder.glob("*.parquet"):
+            part_file.unlink()
+        raise SourceError(f"{body.name} changed while it was being read; run again when it has finished arriving")
+
+
+def restore(root: Path, folder: Path) -> Path:
+    """A temporary file, which the caller deletes."""
+    parts = (pl.read_parquet(part, glob=False).item() for part in sorted(folder.glob("*.parquet")))
+    return _spooled(root, parts)
+
+
+def _parts(body: Path) -> Iterator[bytes]:
+    """Cut after a quote or a line end where there is one, so that no secret is split between two parts."""
+    with body.open("rb") as file:
+        while part := file.read(_PART_BYTES):
+            cut = max(part.rfind(b'"', -4096), part.rfind(b"\n", -4096)) + 1
+            if cut and len(part) == _PART_BYTES:
+                file.seek(cut - len(part), 1)
+                part = part[:cut]
+            yield part
+
+
+def _spooled(root: Path, parts: Iterator[bytes]) -> Path:
+    target = paths.state_dir(root) / "spool" / uuid.uuid4().hex
+    with replacing(target) as draft, draft.open("wb") as file:
+        file.writelines(parts)
+    return target
