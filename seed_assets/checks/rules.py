@@ -2,11 +2,13 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from seed_assets.config.mistakes import suggestion
 from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,14 @@ class Rule:
     field: str | None
     rule: str  # as findings spell it: `required`, `min`, `max`, `allowed`, `pattern`, `key`, `unique`, `type`, or SQL
     description: str
+
+    def mentions(self, columns: Iterable[str]) -> list[str]:
+        """The fields that a check's SQL names."""
+        return [
+            name
+            for name in columns
+            if not name.startswith("_") and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.rule, re.IGNORECASE)
+        ]
 
 
 TYPES = Rule("types", None, "type", "Every value can be read as its field's type. One that cannot becomes null.")
@@ -41,6 +51,14 @@ def row_rules(source: Source) -> tuple[Rule, ...]:
 def unique_rule(source: Source) -> Rule:
     key = ", ".join(source.key)
     return Rule("unique", key, "unique", f"Rows that share a key ({key}) do not differ.")
+
+
+def require_key(source: Source, columns: Collection[str]) -> None:
+    """Without `fields`, only the data can show that a key is misspelt."""
+    fields = [name for name in columns if not name.startswith("_")]
+    for name in source.key:
+        if name not in fields:
+            raise SourceError(f'`key` names "{name}", which is not a column{suggestion(name, fields, "columns")}')
 
 
 def _field_rules(field: Field) -> Iterator[Rule]:

@@ -1,0 +1,101 @@
+"""A source's table: fresh walks joined with the stored rows, and duplicates settled over them all."""
+
+import shutil
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from seed_assets.checks.rules import require_key
+from seed_assets.cleaning.duplicates import compared_fields, identity, lacks_key
+from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
+from seed_assets.sources.table_columns import ORIGIN, conform, field_schema
+from seed_assets.sources.table_summary import Written, summarise
+from seed_assets.sources.table_verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
+from seed_assets.storage import paths
+from seed_assets.storage.files import replacing
+
+__all__ = ["Written", "stored_keys", "write_table"]
+
+ROW_GROUP = 65_536
+
+
+def write_table(
+    root: Path,
+    source: Source,
+    staged: Mapping[Path, Collection[int]],
+    fresh: Mapping[int, str],
+    dropped: Collection[int],
+    types: dict[str, str],
+) -> Written:
+    """Replaces the table, under the source's lock. Repeating the call changes nothing.
+
+    `staged` gives the walks to take from each Arrow file of judged rows, of which only the `fresh` ones are taken.
+    Stored rows stay unless their walk is `dropped` or `fresh`. `types` gives the fields, in order.
+    """
+    target = paths.source_table(root, source.id)
+    offered = [
+        _take(pl.scan_ipc(path, glob=False), pl.col("_walk").is_in([walk for walk in walks if walk in fresh]))
+        for path, walks in staged.items()
+    ]
+    if target.exists():
+        offered.insert(0, _take(pl.scan_parquet(target, glob=False), ~pl.col("_walk").is_in([*dropped, *fresh])))
+    pieces = [piece for piece, height in offered if height]
+    if pieces:
+        require_key(source, types)
+    fields = field_schema(types, pieces)
+    pool = pl.concat([conform(piece, fields, source.timezone) for piece in pieces or [pl.LazyFrame(schema=ORIGIN)]])
+
+    scratch = target.with_name(".comparing")
+    try:
+        settled = verdicts(pool, sum(height for _, height in offered), source, fresh, scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
+    written = summarise(judged, source, types, fresh, settled.repeats)
+
+    verdict = pl.col("_verdict")
+    table = judged.filter(verdict != SUPERSEDED).with_columns(
+        _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
+    )
+    with replacing(target) as draft:
+        table.drop("_verdict").sink_parquet(draft, compression_level=1, row_group_size=ROW_GROUP)
+    return written
+
+
+def stored_keys(root: Path, source: Source) -> Callable[[pl.DataFrame], bool]:
+    """A test of whether the table holds every row of a cleaned page: by key, or wholly where there is none.
+
+    A page with no rows shows nothing about the pages after it, so it is not known.
+    """
+    target = paths.source_table(root, source.id)
+    table = pl.scan_parquet(target, glob=False) if target.exists() else pl.LazyFrame()
+    fields = {name: dtype for name, dtype in table.collect_schema().items() if not name.startswith("_")}
+    if not fields or not fields.keys() >= set(source.key):
+        return lambda page: False
+    parts = identity(source, fields)
+    digest = pl.struct(pl.all()).hash()
+    stored = table.select(parts).with_columns(_hash=digest).sort("_hash").collect()
+
+    def holds(page: pl.DataFrame) -> bool:
+        if page.is_empty() or stored.is_empty() or not set(source.key) <= set(page.columns):
+            return False
+        # Where there is a key, no other field matters, even if its type has changed.
+        others = [name for name in compared_fields(source, page.schema) if name not in source.key]
+        keyless = lacks_key(source, page.schema)
+        page = page.select("_walk", *dict.fromkeys(source.key), *(pl.when(keyless).then(name) for name in others))
+        if any(page[name].count() for name in others if name not in fields):
+            return False
+        try:
+            wanted = conform(page.lazy(), fields, source.timezone).select(parts).collect()
+        except SourceError:
+            return False
+        places = stored["_hash"].search_sorted(wanted.select(digest).to_series()).clip(0, stored.height - 1)
+        return stored[places].drop("_hash").equals(wanted)
+
+    return holds
+
+
+def _take(rows: pl.LazyFrame, wanted: pl.Expr) -> tuple[pl.LazyFrame, int]:
+    return rows.filter(wanted), rows.select(wanted.sum()).collect().item()

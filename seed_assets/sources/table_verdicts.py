@@ -1,0 +1,98 @@
+"""Settles the duplicates of a whole table, a bounded share of it at a time."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from seed_assets.checks.schema import not_unique
+from seed_assets.cleaning import duplicates
+from seed_assets.config.source import Source
+from seed_assets.errors import ConfigError
+from seed_assets.sources import partitions
+
+SHARE_ROWS = 250_000
+
+PLAIN, CONFLICT, DUPLICATE, SUPERSEDED = range(4)
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    rows: pl.Series  # one of the four verdicts for each row, in order
+    repeats: Counter[int]  # by walk
+
+
+def verdicts(pool: pl.LazyFrame, height: int, source: Source, fresh: Collection[int], scratch: Path) -> Verdicts:
+    found = Verdicts(pl.zeros(height, pl.UInt8, eager=True).alias("_verdict"), Counter())
+    if not height or not (source.key or source.merges):
+        return found
+    for rows in _candidates(pool, source, scratch):
+        settled = duplicates.settle(rows.with_columns(_rank=_ranks(rows["_partition"], source)), source)
+        gone = pl.col("_superseded")
+        repeats = settled.filter(pl.col("_repeat"), ~gone | pl.col("_walk").is_in(list(fresh)))
+        found.repeats.update(dict(repeats["_walk"].value_counts().iter_rows()))
+        standing = settled.filter(~gone, ~pl.col("_duplicate"))
+        if source.key:
+            found.rows.scatter(standing["_row"].filter(not_unique(standing["_identity"])).sort(), CONFLICT)
+        found.rows.scatter(settled.filter("_duplicate")["_row"].sort(), DUPLICATE)
+        found.rows.scatter(settled.filter(gone)["_row"].sort(), SUPERSEDED)
+    return found
+
+
+def _candidates(pool: pl.LazyFrame, source: Source, scratch: Path) -> Iterator[pl.DataFrame]:
+    """The rows whose identity has the hash of another row's, in shares that keep equal hashes together."""
+    shares = _shares(pool, source)
+    if shares is None:
+        return
+    rows = pl.concat([pool.drop("_url", "_fetched_at"), shares.to_frame("_share").lazy()], how="horizontal")
+    rows = rows.with_row_index("_row").filter(pl.col("_share").is_not_null())
+    scratch.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=scratch) as folder:
+        files: dict[object, list[Path]] = {}
+        for number, batch in enumerate(rows.collect_batches(chunk_size=SHARE_ROWS, engine="streaming")):
+            for (share,), part in batch.partition_by("_share", as_dict=True).items():
+                files.setdefault(share, []).append(Path(folder) / f"{share}-{number}.arrow")
+                part.write_ipc(files[share][-1], compression="lz4")
+        for paths in files.values():
+            yield pl.scan_ipc(paths, glob=False).collect()
+
+
+def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:
+    """For each row, the share in which to compare it, or null if its hash is its own. None if that is true of all."""
+    schema = pool.collect_schema()
+    null_keys = pool.select(duplicates.lacks_key(source, schema).any()).collect(engine="streaming").item()
+    digest = pl.struct(duplicates.identity(source, schema, null_keys)).hash()
+    hashes = pool.select(digest).collect(engine="streaming").to_series()
+    # Sorting takes a fraction of the memory of a hash table.
+    ordered = hashes.sort()
+    repeated = ordered.tail(-1).filter(ordered.tail(-1) == ordered.head(-1))
+    del ordered
+    if repeated.is_empty():
+        return None
+    count = 2 * len(repeated) // SHARE_ROWS + 1
+    shares = []
+    for start in range(0, len(hashes), SHARE_ROWS):
+        part = hashes.slice(start, SHARE_ROWS)
+        is_repeated = repeated.gather(repeated.search_sorted(part).clip(0, len(repeated) - 1)) == part
+        shares.append(pl.select(pl.when(is_repeated).then((part % count).cast(pl.UInt16))).to_series())
+    return pl.concat(shares)
+
+
+def _ranks(keys: pl.Series, source: Source) -> pl.Series:
+    ordered = sorted(keys.unique(), key=lambda key: _place(source, key))
+    return keys.replace_strict(ordered, range(len(ordered)), return_dtype=pl.UInt32)
+
+
+def _place(source: Source, key: str) -> tuple[float, int, str]:
+    """By time or id, then by the order of `values`. Keys of an earlier `partition` rule come first."""
+    try:
+        partition = partitions.partition(source, key)
+    except ConfigError:
+        return -inf, 0, key
+    listed = source.partition.values if source.partition and isinstance(source.partition.values, tuple) else ()
+    when = partition.start.timestamp() if partition.start else partition.ids[0] if partition.ids else 0
+    return when, listed.index(partition.value) if partition.value in listed else len(listed), key
