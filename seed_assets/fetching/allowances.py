@@ -1,0 +1,37 @@
+"""The rate and concurrency that a project's sources allow for each host: the strictest wins."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from seed_assets.config.project import Project
+from seed_assets.config.source import Source
+from seed_assets.fetching.origins import configured
+
+_PAGES_A_SECOND = 5
+
+
+class Allowance(NamedTuple):
+    concurrency: int
+    public_interval: float  # seconds between two requests, if the host is public
+    private_interval: float
+
+
+class Allowances:
+    def __init__(self, project: Project, source: Source) -> None:
+        self._own = _allowance(source)
+        self._others: defaultdict[tuple[str, int], set[Allowance]] = defaultdict(set)
+        for other in project.sources.values():
+            if other.id != source.id:
+                for target in configured(other):
+                    self._others[target.origin.host, target.origin.port].add(_allowance(other))
+
+    def of(self, host: str, port: int) -> Allowance:
+        concurrency, public, private = zip(self._own, *self._others.get((host, port), ()), strict=True)
+        return Allowance(int(min(concurrency)), max(public), max(private))
+
+
+def _allowance(source: Source) -> Allowance:
+    if source.rate_limit is not None:
+        return Allowance(source.concurrency, 1 / source.rate_limit, 1 / source.rate_limit)
+    reads_pages = source.source_type not in ("api", "file", "feed")
+    return Allowance(source.concurrency, 1 / _PAGES_A_SECOND if reads_pages else 0, 0)

@@ -1,0 +1,179 @@
+"""One libcurl handle, which carries out one exchange after another."""
+
+import enum
+import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pycurl
+
+from seed_assets.fetching import addresses
+from seed_assets.fetching.bodies import Body, SizeLimit
+from seed_assets.fetching.deadlines import Deadlines
+from seed_assets.fetching.environment import authorities
+from seed_assets.fetching.messages import Response
+
+PRIVATE = "not followed: a link or redirect from a public host may not lead to a private address"
+
+_CA_HINT = "; for a private certificate authority, set SSL_CERT_FILE"
+_LASTING = {
+    pycurl.E_PEER_FAILED_VERIFICATION: f"the server's certificate is not trusted ({{}}){_CA_HINT}",
+    pycurl.E_SSL_CACERT_BADFILE: "the trusted certificates cannot be read ({})",
+    pycurl.E_URL_MALFORMAT: "it is no valid URL ({})",
+    pycurl.E_UNSUPPORTED_PROTOCOL: "the server does not answer in HTTP ({})",
+    pycurl.E_BAD_CONTENT_ENCODING: "its Content-Encoding cannot be undone ({})",
+}
+_PASSING = {
+    pycurl.E_PARTIAL_FILE: "the reply was cut off ({})",
+    pycurl.E_GOT_NOTHING: "the server closed the connection without a reply",
+    pycurl.E_RECV_ERROR: "the connection was cut off ({})",
+    pycurl.E_WRITE_ERROR: "its compressed body is damaged or cut off ({})",
+}
+
+
+class Fault(enum.Enum):
+    PASSING = enum.auto()  # worth another try
+    LASTING = enum.auto()
+    FORBIDDEN = enum.auto()
+
+
+class Route(NamedTuple):
+    """What a handle is set up for once. Handles are only reused on the same route."""
+
+    limit: SizeLimit
+    proxy: str = ""
+    keeps_cookies: bool = False
+    public_only: bool = False
+
+
+class Message(NamedTuple):
+    """All that is sent but the URL; in a crawl it seldom changes."""
+
+    method: str
+    headers: tuple[bytes, ...]
+    body: bytes | None = None
+    cookie: bytes | None = None
+
+
+@dataclass(slots=True)
+class Exchange:
+    response: Response
+    fault: Fault | None
+    address: str  # empty through a proxy, or with no connection
+    first_byte: float  # seconds, the caller's absences included
+
+
+class Handle:
+    _body: Body
+    deadlines: Deadlines
+
+    def __init__(self, route: Route, shared: pycurl.CurlShare, spool: Path) -> None:
+        self.route, self._spool = route, spool
+        self.curl = curl = pycurl.Curl()
+        self._message: Message | None = None
+        self._lines: list[bytes] = []
+        self._url, self._fetched_at, self._met_private = "", 0.0, False
+        ca_file, ca_folder = authorities()
+        curl.setopt(pycurl.CAINFO, ca_file)
+        curl.setopt(pycurl.CAPATH, ca_folder)
+        curl.setopt(pycurl.PROXY_CAINFO, ca_file)
+        curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
+        curl.setopt(pycurl.PROXY, route.proxy)
+        curl.setopt(pycurl.NOPROXY, "")
+        curl.setopt(pycurl.NOSIGNAL, True)
+        curl.setopt(pycurl.CONNECTTIMEOUT, 86400)  # Deadlines has the real one.
+        curl.setopt(pycurl.PATH_AS_IS, True)
+        curl.setopt(pycurl.ACCEPT_ENCODING, "")
+        curl.setopt(pycurl.BUFFERSIZE, 256 * 2**10)
+        curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
+        if route.limit.key:
+            curl.setopt(pycurl.MAXFILESIZE_LARGE, route.limit.size)
+        if route.keeps_cookies:
+            curl.setopt(pycurl.SHARE, shared)
+        if route.public_only and not route.proxy:
+            curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
+            curl.setopt(pycurl.PREREQFUNCTION, self._check_reused)
+
+    def prepare(self, url: str, message: Message, deadlines: Deadlines) -> None:
+        curl = self.curl
+        self._url, self._fetched_at, self._met_private = url, time.time(), False
+        self._body, self.deadlines = Body(self.route.limit, self._spool), deadlines
+        self._lines.clear()
+        curl.setopt(pycurl.URL, url)
+        curl.setopt(pycurl.WRITEFUNCTION, self._body.write)
+        if message != self._message:
+            self._message = message
+            curl.setopt(pycurl.HTTPHEADER, message.headers)
+            curl.setopt(pycurl.COOKIE, message.cookie)
+            curl.setopt(pycurl.CUSTOMREQUEST, message.method)
+            if message.body is None and message.method == "GET":
+                curl.setopt(pycurl.HTTPGET, True)
+            else:
+                curl.setopt(pycurl.POSTFIELDS, message.body or b"")
+
+    def downloaded(self) -> int:
+        return int(self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T))
+
+    def missed_deadline(self, now: float) -> str | None:
+        moved = sum(map(len, self._lines)) + self.downloaded() + self.curl.getinfo(pycurl.SIZE_UPLOAD_T)
+        return self.deadlines.missed(now, self.curl.getinfo(pycurl.PRETRANSFER_TIME_T) > 0, moved)
+
+    def finish(self, now: float, code: int, detail: str) -> Exchange:
+        curl, body = self.curl, self._body
+        status = curl.getinfo(pycurl.RESPONSE_CODE)
+        if not code and b"\r\n" not in self._lines and b"\n" not in self._lines:
+            code, detail = pycurl.E_PARTIAL_FILE, "in its headers"
+        failed = bool(code) and not body.is_cut
+        content = body.whole() if 200 <= status < 300 and not failed else body.discard()
+        fault, error = self._fault(code, detail) if failed or body.refusal else (None, None)
+        latency = (now - self.deadlines.started) * 1000
+        headers = _headers(self._lines)
+        is_file = not isinstance(content, bytes)
+        response = Response(self._url, status, self._fetched_at, latency, headers, content, is_file, error)
+        address = "" if self.route.proxy else curl.getinfo(pycurl.PRIMARY_IP)
+        return Exchange(response, fault, address, curl.getinfo(pycurl.STARTTRANSFER_TIME_T) / 1e6)
+
+    def abandon(self) -> None:
+        self._body.discard()
+
+    def _fault(self, code: int, detail: str) -> tuple[Fault, str]:
+        if self._met_private and code in (pycurl.E_COULDNT_CONNECT, pycurl.E_ABORTED_BY_CALLBACK):
+            return Fault.FORBIDDEN, PRIVATE
+        if self._body.refusal or code == pycurl.E_FILESIZE_EXCEEDED:
+            return Fault.LASTING, self._body.refusal or self.route.limit.complaint
+        if code in _LASTING:
+            return Fault.LASTING, _LASTING[code].format(detail)
+        return Fault.PASSING, _PASSING.get(code, "{}").format(detail or f"libcurl's error {code}")
+
+    def _open_socket(self, purpose: int, to: Any) -> socket.socket | int:
+        if addresses.is_private(to.addr[0]):
+            self._met_private = True
+            return int(pycurl.SOCKET_BAD)
+        try:
+            return socket.socket(to.family, to.socktype, to.protocol)
+        except OSError:
+            return int(pycurl.SOCKET_BAD)
+
+    def _check_reused(self, address: str, *_: object) -> int:
+        """A connection that a request from the config opened is no way round the rule."""
+        self._met_private = addresses.is_private(address)
+        return int(pycurl.PREREQFUNC_ABORT if self._met_private else pycurl.PREREQFUNC_OK)
+
+
+def _headers(lines: list[bytes]) -> dict[str, str]:
+    block = b"".join(lines)
+    try:
+        text = block.decode()
+    except UnicodeDecodeError:
+        text = block.decode("latin-1")
+    headers: dict[str, str] = {}
+    # Interim replies, and a proxy's, come before the real one.
+    for line in text.rpartition("\nHTTP/")[2].split("\n")[1:]:
+        name, colon, value = line.partition(":")
+        if colon:
+            name, value = name.lower(), value.strip()
+            headers[name] = f"{headers[name]}, {value}" if name in headers and name != "location" else value
+    headers.pop("set-cookie", None)
+    return headers
