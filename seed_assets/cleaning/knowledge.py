@@ -97,6 +97,4 @@ def field_types(source: Source, known: Knowledge) -> dict[str, str]:
             declared[field.name] = inferred.get(field.name, "string")
         else:
             declared[field.name] = f"list<{field.type}>" if field.all else field.type
-    if all(level.fields for level in source.parse_rule.levels):
-        return declared
-    return {**{field: kind for field, kind in inferred.items() if field not in declared}, **declared}
+    return declared or inferred

@@ -1,0 +1,181 @@
+"""Day or month first, and which decimal mark: settled by evidence, remembered, and never guessed."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import msgspec
+import polars as pl
+
+from seed_assets.cleaning import casts
+from seed_assets.cleaning.columns import Column
+from seed_assets.cleaning.doubts import doubt
+from seed_assets.cleaning.knowledge import Knowledge, Tally
+from seed_assets.cleaning.parsed import MARKS, ORDERS, Lean, kept
+
+MIXED = "mixed"
+# Evidence that is outnumbered this many times by the values that hang on it overturns nothing.
+STRAY = 100
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The rows of one walk that come from one scope."""
+
+    walk: int
+    scope: str
+    mark: str | None
+
+
+def settle(
+    columns: list[Column], text: pl.DataFrame, known: Knowledge, timezone: str, declared: bool
+) -> tuple[list[Column], Knowledge, dict[int, str]]:
+    """The columns under their readings, what is now known, and the walks that stay undecided."""
+    leaning = [c for c in columns if c.parsed.leans is not None and c.parsed.leans.null_count() < len(c.text)]
+    if not leaning:
+        return columns, known, {}
+    groups, group_of_row = _groups(text)
+    counts = {column.field.name: _count(column, group_of_row) for column in leaning}
+    readings = {scope: dict(fields) for scope, fields in known.readings.items()}
+    walks = {str(group.walk) for group in groups}
+    tallies = {key: tally for key, tally in known.tallies.items() if key.partition(" ")[0] in walks}
+    # Every column's evidence is recorded before any is read, since one may be settled by another.
+    shown = {c.field.name: _weigh(c, groups, counts[c.field.name], readings, tallies) for c in leaning}
+    numeric = [column.field.name for column in columns if column.field.type in casts.NUMBERS]
+    settled: dict[str, Column] = {}
+    undecided: dict[int, str] = {}
+    for column in leaning:
+        name, chosen = column.field.name, {}
+        for index, count in counts[name].items():
+            group, key = groups[index], _key(groups[index], name)
+            reading = shown[name][index]
+            if reading is None and name in numeric:
+                reading = _implied(group, readings.get(group.scope, {}), numeric, count)
+                if (
+                    reading
+                    and reading != MIXED
+                    and not group.mark
+                    and count[Lean.LIKELY_FIRST] + count[Lean.LIKELY_SECOND]
+                ):
+                    readings.setdefault(group.scope, {}).setdefault(name, reading)
+            tally = tallies[key]
+            overturned = tally.applied not in (None, reading)
+            if overturned or (count[Lean.OPEN] and reading in (None, MIXED)):
+                tallies[key] = msgspec.structs.replace(tally, applied=None)
+                if group.walk not in undecided:
+                    cells = column.per_cell(group_of_row) == index
+                    undecided[group.walk] = doubt(column, cells, overturned or reading == MIXED, declared)
+            elif count[Lean.OPEN]:
+                tallies[key] = msgspec.structs.replace(tally, applied=reading)
+            if count[Lean.OPEN] + count[Lean.LIKELY_FIRST] + count[Lean.LIKELY_SECOND]:
+                chosen[index] = reading
+        settled[name] = _apply(column, chosen, groups, group_of_row, timezone)
+    learned = msgspec.structs.replace(known, readings=readings, tallies=tallies)
+    return [settled.get(column.field.name, column) for column in columns], learned, undecided
+
+
+def _groups(text: pl.DataFrame) -> tuple[list[_Group], pl.Series]:
+    """The groups in the order of their first rows, and each row's group."""
+    keys = text.select("_walk", pl.col("_scope", "_mark").cast(pl.String))
+    # Rows come in long runs, and comparing neighbours is cheaper than hashing.
+    starts = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+    runs = keys.filter(starts)
+    distinct = runs.unique(maintain_order=True)
+    numbered = runs.join(distinct.with_row_index(), on=keys.columns, nulls_equal=True, maintain_order="left")
+    groups = [_Group(walk, scope or "", mark) for walk, scope, mark in distinct.iter_rows()]
+    return groups, numbered["index"].gather(starts.cum_sum() - 1)
+
+
+def _count(column: Column, group_of_row: pl.Series) -> dict[int, list[int]]:
+    """For each group, how many of its values lean each way."""
+    pairs = (column.per_cell(group_of_row) * len(Lean) + column.parsed.leans).drop_nulls().alias("pair")
+    counts: dict[int, list[int]] = defaultdict(lambda: [0] * len(Lean))
+    for pair, number in sorted(pairs.value_counts().iter_rows()):
+        counts[pair // len(Lean)][pair % len(Lean)] = number
+    return counts
+
+
+def _weigh(
+    column: Column,
+    groups: list[_Group],
+    counts: dict[int, list[int]],
+    readings: dict[str, dict[str, str]],
+    tallies: dict[str, Tally],
+) -> dict[int, str | None]:
+    """Each group's reading by its walk's values, else its scope's, else memory. Adds to `readings` and `tallies`."""
+    name, pair = column.field.name, _pair(column)
+    scopes: dict[str, Tally] = defaultdict(Tally)
+    for index, count in counts.items():
+        key, scope = _key(groups[index], name), groups[index].scope
+        tallies[key] = _added(tallies.get(key, Tally()), count)
+        scopes[scope] = _added(scopes[scope], count)
+    before = {scope: reading if (reading := readings.get(scope, {}).get(name)) in pair else None for scope in scopes}
+    shown = {}
+    for index in counts:
+        group = groups[index]
+        expected = before[group.scope] or (group.mark if pair == MARKS else None)
+        in_scope = _verdict(scopes[group.scope], pair, expected)
+        shown[index] = _verdict(tallies[_key(group, name)], pair, expected) or in_scope or before[group.scope]
+        # A stray leaves the memory as it was, or it would win when the walk is tried again.
+        if in_scope and in_scope == _verdict(scopes[group.scope], pair, None):
+            readings.setdefault(group.scope, {})[name] = in_scope
+    return shown
+
+
+def _verdict(tally: Tally, pair: tuple[str, str], expected: str | None) -> str | None:
+    if tally.first and tally.second:
+        return MIXED
+    if not tally.first and not tally.second:
+        return None
+    reading = pair[0] if tally.first else pair[1]
+    is_stray = (tally.first + tally.second) * STRAY <= tally.open and expected not in (None, reading)
+    return MIXED if is_stray else reading
+
+
+def _implied(group: _Group, in_scope: dict[str, str], numeric: list[str], count: list[int]) -> str | None:
+    """The decimal mark by the format and by the other numeric columns; failing those, by the likely values."""
+    others = {in_scope[name] for name in numeric if name in in_scope}
+    if group.mark:
+        return MIXED if others - {MIXED} and group.mark not in others else group.mark
+    likely = {mark for mark, lean in zip(MARKS, (Lean.LIKELY_FIRST, Lean.LIKELY_SECOND), strict=True) if count[lean]}
+    marks = others or likely
+    return MIXED if len(marks) > 1 else next(iter(marks), None)
+
+
+def _apply(
+    column: Column, chosen: dict[int, str | None], groups: list[_Group], group_of_row: pl.Series, timezone: str
+) -> Column:
+    """Reads again the values that were given another reading than their group's. Undecided ones become null."""
+    leans, (first, second) = column.parsed.leans, _pair(column)
+    assert leans is not None
+
+    def cells(lean: Lean, indexes: list[int]) -> pl.Series:
+        return (leans == lean.value) & column.per_cell(group_of_row).is_in(indexes)
+
+    def taking(*readings: str | None) -> list[int]:
+        return [index for index, reading in chosen.items() if reading in readings]
+
+    if unsettled := taking(None, MIXED):
+        values = kept(column.parsed.values, ~cells(Lean.OPEN, unsettled).fill_null(False))
+        column = replace(column, parsed=replace(column.parsed, values=values))
+    if seconds := taking(second):
+        # A thousands mark that the format itself implies is not overturned.
+        unmarked = [index for index in seconds if groups[index].mark != first]
+        column = column.reread(cells(Lean.OPEN, seconds) | cells(Lean.LIKELY_FIRST, unmarked), second, timezone)
+    if column.field.type == "int" and (firsts := taking(first)):
+        column = column.reread(cells(Lean.LIKELY_SECOND, firsts), first, timezone)
+    return column
+
+
+def _added(tally: Tally, count: list[int]) -> Tally:
+    hanging = sum(count) - count[Lean.FIRST] - count[Lean.SECOND]
+    return Tally(
+        tally.first + count[Lean.FIRST], tally.second + count[Lean.SECOND], tally.open + hanging, tally.applied
+    )
+
+
+def _pair(column: Column) -> tuple[str, str]:
+    return MARKS if column.field.type in casts.NUMBERS else ORDERS
+
+
+def _key(group: _Group, field: str) -> str:
+    return f"{group.walk} {field} {group.scope}"

@@ -1,0 +1,93 @@
+"""What is done to a value while it is still text: trimming, width, `regex`, `missing` and `case`."""
+
+import re
+
+import polars as pl
+
+from seed_assets.cleaning.parsed import Parsed, kept, per_distinct, revised
+from seed_assets.config.rule import Field
+from seed_assets.errors import SourceError
+
+NULL_WORDS = ["", "na", "n/a", "#n/a", "null", "nan", "-", "–", "—"]
+
+# Joiners are left out: one at the end of an emoji or a Persian word is part of it.
+_INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + _INVISIBLE
+_PADDED = rf"^$|^[\s\x1c-\x1f{_INVISIBLE}]|[\s\x1c-\x1f{_INVISIBLE}]$"
+
+_NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_NARROW |= {"\u3000": " ", "￠": "¢", "￡": "£", "￥": "¥", "￦": "₩"}
+_NARROW_IN_PROSE = {wide: narrow for wide, narrow in _NARROW.items() if wide not in "，！？：；（）［］～＂＇"}
+_WIDE = r"[\uff01-\uff5e\u3000\uffe0-\uffe6]"
+_PROSE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}。、]"
+
+
+def trim(text: pl.Series) -> pl.Series:
+    """An empty text becomes null."""
+    text = text.str.strip_chars(_SPACES)
+    return kept(text, text != "")
+
+
+def narrow(text: pl.Series) -> pl.Series:
+    """Every full-width form as its half-width one: for numbers and dates, which hold no prose."""
+    return revised(text, text.str.contains(_WIDE), lambda wide: wide.str.replace_many(_NARROW))
+
+
+def fold(text: pl.Series) -> pl.Series:
+    """As `narrow`, but Chinese, Japanese and Korean text keeps its own punctuation."""
+
+    def folded(wide: pl.Series) -> pl.Series:
+        wide = wide.str.replace_many(_NARROW_IN_PROSE)
+        return revised(wide, ~wide.str.contains(_PROSE), narrow)
+
+    return revised(text, text.str.contains(_WIDE), folded)
+
+
+def normalize(text: pl.Series) -> pl.Series:
+    """Trimmed and folded. One search finds the few values that need either."""
+    return revised(text, text.str.contains(f"{_PADDED}|{_WIDE}"), lambda untidy: fold(trim(untidy)))
+
+
+def is_null_word(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().is_in(NULL_WORDS).fill_null(True)
+
+
+def prepare(raw: pl.Series, field: Field) -> Parsed:
+    """The text that is to be cast, and a reason wherever `regex` matched nothing."""
+    # A full-width letter in an address or a JSON document is data.
+    neat = trim if field.type in ("url", "json") else normalize
+    missing = neat(pl.Series(field.missing, dtype=pl.String)).drop_nulls().to_list() if field.missing else []
+    text, reasons = _without(neat(raw), missing), None
+    if field.regex:
+        found = _first_group(text, field)
+        if found.null_count() > text.null_count():
+            # The pattern may have been written from the page, with its full-width signs.
+            found = found.fill_null(_first_group(kept(trim(raw), text.is_not_null()), field))
+            failed = found.is_null() & (text.is_not_null() if field.type == "string" else ~is_null_word(text))
+            reasons = pl.select(pl.when(failed).then(pl.lit(f"does not match the regex {field.regex}"))).to_series()
+        text = _without(neat(found), missing)
+    if field.case and field.type in ("string", "url"):
+        text = text.str.to_lowercase() if field.case == "lower" else text.str.to_uppercase()
+    return Parsed(text, reasons)
+
+
+def _without(text: pl.Series, missing: list[str]) -> pl.Series:
+    return kept(text, ~text.is_in(missing)) if missing else text
+
+
+def _first_group(text: pl.Series, field: Field) -> pl.Series:
+    try:
+        pattern = re.compile(field.regex or "")
+    except re.error as error:
+        raise SourceError(f'field "{field.name}": `regex` is not valid: {error}') from None
+    group = min(pattern.groups, 1)
+
+    def searched(distinct: pl.Series) -> Parsed:
+        matches = (None if value is None else pattern.search(value) for value in distinct)
+        return Parsed(pl.Series([match and match[group] for match in matches], dtype=pl.String))
+
+    try:
+        return text.str.extract(pattern.pattern, group)
+    except pl.exceptions.ComputeError:
+        # Polars has no look-around and no back-references.
+        return per_distinct(text, searched).values
