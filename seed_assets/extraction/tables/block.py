@@ -7,10 +7,11 @@ from functools import cached_property
 import polars as pl
 
 NUMBER = "#number"  # the companion that is true where a cell is a number of the format's own, not text
+ITEMS = "#items"  # the companion that holds a Parquet list as a list of texts
 
 
 def column_id(position: int, companion: str | None = None) -> str:
-    """The frame's name for a column of cells, or for what goes with them: an HTML attribute, or NUMBER."""
+    """The frame's name for a column of cells, or for what goes with them: an HTML attribute, NUMBER or ITEMS."""
     return f"{position}@{companion}" if companion else str(position)
 
 

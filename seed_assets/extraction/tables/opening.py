@@ -9,11 +9,12 @@ import polars as pl
 from seed_assets.config.rule import ParseRule
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
-from seed_assets.extraction.chunks import FrameChunk
+from seed_assets.extraction.chunks import CHUNK_BYTES, FrameChunk
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.tables.body import records
 from seed_assets.extraction.tables.columns import Heading
 from seed_assets.extraction.tables.delimited import read_delimited
+from seed_assets.extraction.tables.parquet import read_parquet
 from seed_assets.extraction.tables.selection import select
 
 Kind = Literal["csv", "xlsx", "parquet"]
@@ -37,9 +38,9 @@ class TablePage:
         self.skipped.clear()
         parts, decimal_mark = self._parts()
         for frame, headings in parts:
-            chunk, names = select(frame, headings, self.rule, self.document, decimal_mark)
-            self.columns = list(dict.fromkeys([*self.columns, *names]))
-            if chunk.count:
+            for part in frame.iter_slices(1 + frame.height * CHUNK_BYTES // (1 + int(frame.estimated_size()))):
+                chunk, names = select(part, headings, self.rule, self.document, decimal_mark)
+                self.columns = list(dict.fromkeys([*self.columns, *names]))
                 yield chunk
 
     def value(self, selector: str) -> str | None:
@@ -53,6 +54,13 @@ class TablePage:
         return None
 
     def _parts(self) -> tuple[Iterable[tuple[pl.DataFrame, list[Heading]]], str | None]:
+        if self.kind == "parquet":
+            return read_parquet(self.document, self.rule), None
+        if self.kind == "xlsx":
+            from seed_assets.extraction.tables.workbook import read_workbook
+
+            sheets = read_workbook(self.document, self.rule, self.limits, self.skipped)
+            return (part for sheet in sheets for part in records([sheet], self.rule, self.skipped)), None
         separator, blocks = read_delimited(self.document, self.source.source_encoding, self.rule, self.skipped)
         return records(blocks, self.rule, self.skipped), "." if separator == "," else None
 

@@ -11,7 +11,7 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import FrameChunk
 from seed_assets.extraction.names import unique_names
 from seed_assets.extraction.page import Document
-from seed_assets.extraction.tables.block import NUMBER, column_id
+from seed_assets.extraction.tables.block import ITEMS, NUMBER, column_id
 from seed_assets.extraction.tables.columns import Heading, find_columns, name_of
 
 
@@ -40,6 +40,8 @@ def select(
     for field in (field for field in rule.fields if field.is_extracted):
         positions = find_columns(known, field)
         columns = [have[name] for at in positions if (name := column_id(at, field.attr)) in have]
+        if field.all and positions and (items := have.get(column_id(positions[0], ITEMS))) is not None:
+            columns = [items]
         if not positions and (made := _of_record(field, frame, known, document)) is not None:
             columns = [made]
         if columns:
@@ -80,7 +82,7 @@ def _unpivot(frame: pl.DataFrame, headings: Sequence[Heading], unpivot: Unpivot)
     gone = set(turned)
     made = [series.gather(row) for series in frame.get_columns() if int(series.name.partition("@")[0]) not in gone]
     made.append(pl.Series(column_id(len(headings)), [names[at] for at in turned]).gather(column))
-    for companion in {name.partition("@")[2] for name in frame.columns}:
+    for companion in {name.partition("@")[2] for name in frame.columns} - {ITEMS}:
         nothing = pl.Series(dtype=pl.Boolean if companion == NUMBER else pl.String).clear(frame.height)
         parts = [frame.get_column(column_id(at, companion), default=nothing) for at in turned]
         made.append(pl.concat(parts, rechunk=True).gather(cell).alias(column_id(len(headings) + 1, companion)))
