@@ -55,10 +55,9 @@ def _is_hint(name: str) -> bool:
 
 
 def _original(text: pl.DataFrame, name: str, is_list: bool = False) -> pl.Series:
-    column = text.get_column(name, default=None)
-    if column is None or column.dtype == pl.Null:
-        return pl.Series(name, dtype=pl.List(pl.String) if is_list else pl.String).clear(text.height)
-    return column
+    if name in text.columns and text[name].dtype != pl.Null:
+        return text[name]
+    return pl.Series(name, dtype=pl.List(pl.String) if is_list else pl.String).clear(text.height)
 
 
 def _open(text: pl.DataFrame, source: Source, field: Field, tidy: bool = False) -> Column:
@@ -73,7 +72,7 @@ def _bases(text: pl.DataFrame, source: Source, field: Field) -> pl.Series | None
 
 
 def _native(text: pl.DataFrame, name: str) -> pl.Series | None:
-    return text.get_column(f"_number_{name}", default=None)
+    return text[f"_number_{name}"] if f"_number_{name}" in text.columns else None
 
 
 def _declared(

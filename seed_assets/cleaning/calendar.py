@@ -40,7 +40,9 @@ _WEEKDAY = (
 )
 # In order, these turn the rarer spellings into commoner ones.
 _REWRITES = (
-    (rf"\s*(?:{_WEEKDAY})\s*|\s+", " "),
+    (r"[\s--[ ]]", " "),
+    (_WEEKDAY, " "),
+    (r"^ +| +$", ""),
     (r"^[a-zà-ü]+\.?, *([0-9]{1,2}\.? [a-zà-ü])", "${1}"),  # a weekday in another language
     (r"^([0-9]{4}) *[年년] *([0-9]{1,2}) *[月월] *(?:([0-9]{1,2}) *[日号일]?)?", "${1}-${2}-${3} "),
     (r"([0-9]{1,2})[时時点]$", "${1}:00"),
@@ -78,15 +80,18 @@ def zone_offsets(timezone: str) -> dict[str, int]:
 
 def take_apart(text: pl.Series, timezone: str) -> pl.DataFrame:
     """`dmy` and `mdy` (the day under each order), `clock` (null without a time), `offset` and `reason`."""
-    spelling = pl.col("text").str.to_lowercase()
+    spelling = text.str.to_lowercase()
     for pattern, replacement in _REWRITES:
-        spelling = spelling.str.replace_all(pattern, replacement)
-    parts = (
-        text.to_frame("text").select(spelling.str.strip_chars(" ,").str.extract_groups(_DAY_AND_TIME)).unnest("text")
+        # Searching is several times cheaper than replacing, and most columns need one rewrite or none.
+        if spelling.str.contains(pattern).any():
+            spelling = spelling.str.replace_all(pattern, replacement)
+    parts = spelling.str.strip_chars(" ,").str.extract_groups(_DAY_AND_TIME).struct.unnest()
+    spelled_days = (parts["day"] + parts["year"].fill_null("")).alias("text")
+    days = spelled_days.to_frame().join(
+        _days(spelled_days.unique()), on="text", nulls_equal=True, maintain_order="left"
     )
-    days = _days(parts["day"] + parts["year"].fill_null(""))
     clocks = _clocks(parts, timezone)
-    return days.drop("reason").hstack(clocks.with_columns(reason=days["reason"].fill_null(clocks["reason"])))
+    return days.select("dmy", "mdy").hstack(clocks.with_columns(reason=days["reason"].fill_null(clocks["reason"])))
 
 
 def _days(text: pl.Series) -> pl.DataFrame:
@@ -137,7 +142,7 @@ def _days(text: pl.Series) -> pl.DataFrame:
         .when(pl.coalesce("dmy", "mdy").is_null())
         .then(pl.lit("is not a day of the calendar"))
     )
-    return table.select("dmy", "mdy", reason=reason)
+    return table.select("text", "dmy", "mdy", reason=reason)
 
 
 def _century(year: pl.Expr) -> pl.Expr:

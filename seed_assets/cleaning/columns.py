@@ -87,7 +87,8 @@ def tidy_column(column: Column) -> pl.Series:
     if field.type != "string":
         values = kept(values, ~is_null_word(values))
     if field.default is not None:
-        values = _defaulted(column, values, pl.Series([field.default]))
+        as_text = field.model_copy(update={"type": "string"})
+        values = _defaulted(column, values, _default(as_text, "UTC"))
     return _per_row(column, values)
 
 

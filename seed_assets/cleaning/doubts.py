@@ -36,7 +36,8 @@ def doubt(column: Column, cells: pl.Series, contradicted: bool, declared: bool) 
         return f'field "{field.name}": {problem}; set {choice} on the field'
     kind = "float" if field.type in casts.NUMBERS else field.type
     example = f'`{{name: {field.name}, type: {kind}, {key}: "{settings[0]}"}}`'
-    return f'field "{field.name}": {problem}; list the columns under `parse_rule.fields`, this one with {choice}: {example}'
+    advice = f"list the columns under `parse_rule.fields`, this one with {choice}: {example}"
+    return f'field "{field.name}": {problem}; {advice}'
 
 
 def _rarer_evidence(column: Column, cells: pl.Series, leans: pl.Series) -> list[str]:

@@ -30,12 +30,13 @@ def evaluate(rows: pl.DataFrame, sql: Sequence[str], timezone: str) -> list[pl.S
         for expression in sql:
             # DuckDB spends time on every column that it is given, used or not.
             mentioned = [name for name in rows.columns if name.replace('"', '""').lower() in expression.lower()]
-            given = pl.DataFrame(
-                [pl.int_range(rows.height, eager=True).alias("_position"), *map(rows.get_column, mentioned)]
-            )
+            # DuckDB cannot take in a column of the Null type, but has one of its own.
+            untyped = "".join(f", NULL AS {database.name(name)}" for name in mentioned if rows[name].dtype == pl.Null)
+            given = [rows[name] for name in mentioned if rows[name].dtype != pl.Null]
+            positions = pl.int_range(rows.height, eager=True).alias("_position")
             try:
-                database.register(db, "record", given)
-                relation = db.sql(f"SELECT _position, ({expression}\n) AS result FROM record")
+                database.register(db, "given", pl.DataFrame([positions, *given]))
+                relation = db.sql(f"SELECT _position, ({expression}\n) AS result FROM (SELECT *{untyped} FROM given)")
                 kind = str(relation.types[-1])
                 if not _PLAIN_TYPE.fullmatch(kind):
                     nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))

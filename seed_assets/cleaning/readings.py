@@ -41,32 +41,24 @@ def settle(
     # Every column's evidence is recorded before any is read, since one may be settled by another.
     shown = {c.field.name: _weigh(c, groups, counts[c.field.name], readings, tallies) for c in leaning}
     numeric = [column.field.name for column in columns if column.field.type in casts.NUMBERS]
+    _note_likely(groups, counts, readings, numeric)
     settled: dict[str, Column] = {}
     undecided: dict[int, str] = {}
     for column in leaning:
         name, chosen = column.field.name, {}
         for index, count in counts[name].items():
-            group, key = groups[index], _key(groups[index], name)
-            reading = shown[name][index]
+            group, reading = groups[index], shown[name][index]
             if reading is None and name in numeric:
-                reading = _implied(group, readings.get(group.scope, {}), numeric, count)
-                if (
-                    reading
-                    and reading != MIXED
-                    and not group.mark
-                    and count[Lean.LIKELY_FIRST] + count[Lean.LIKELY_SECOND]
-                ):
-                    readings.setdefault(group.scope, {}).setdefault(name, reading)
-            tally = tallies[key]
+                reading = _implied(group, readings.get(group.scope, {}), numeric)
+            tally = tallies[_key(group, name)]
             overturned = tally.applied not in (None, reading)
-            if overturned or (count[Lean.OPEN] and reading in (None, MIXED)):
-                tallies[key] = msgspec.structs.replace(tally, applied=None)
-                if group.walk not in undecided:
-                    cells = column.per_cell(group_of_row) == index
-                    undecided[group.walk] = doubt(column, cells, overturned or reading == MIXED, declared)
-            elif count[Lean.OPEN]:
-                tallies[key] = msgspec.structs.replace(tally, applied=reading)
-            if count[Lean.OPEN] + count[Lean.LIKELY_FIRST] + count[Lean.LIKELY_SECOND]:
+            doubtful = overturned or (count[Lean.OPEN] and reading in (None, MIXED))
+            if doubtful and group.walk not in undecided:
+                cells = column.per_cell(group_of_row) == index
+                undecided[group.walk] = doubt(column, cells, overturned or reading == MIXED, declared)
+            if doubtful or count[Lean.OPEN]:
+                tallies[_key(group, name)] = msgspec.structs.replace(tally, applied=None if doubtful else reading)
+            if _hanging(count):
                 chosen[index] = reading
         settled[name] = _apply(column, chosen, groups, group_of_row, timezone)
     learned = msgspec.structs.replace(known, readings=readings, tallies=tallies)
@@ -131,13 +123,27 @@ def _verdict(tally: Tally, pair: tuple[str, str], expected: str | None) -> str |
     return MIXED if is_stray else reading
 
 
-def _implied(group: _Group, in_scope: dict[str, str], numeric: list[str], count: list[int]) -> str | None:
-    """The decimal mark by the format and by the other numeric columns; failing those, by the likely values."""
-    others = {in_scope[name] for name in numeric if name in in_scope}
+def _note_likely(
+    groups: list[_Group],
+    counts: dict[str, dict[int, list[int]]],
+    readings: dict[str, dict[str, str]],
+    numeric: list[str],
+) -> None:
+    """Where nothing else shows the decimal mark, whole numbers such as 1,200 do."""
+    blank = {group.scope for group in groups if not group.mark and not readings.get(group.scope, {}).keys() & numeric}
+    for name, by_group in counts.items():
+        for index, count in by_group.items():
+            for mark, lean in zip(MARKS, (Lean.LIKELY_FIRST, Lean.LIKELY_SECOND), strict=True):
+                if count[lean] and groups[index].scope in blank:
+                    in_scope = readings.setdefault(groups[index].scope, {})
+                    in_scope[name] = mark if in_scope.get(name, mark) == mark else MIXED
+
+
+def _implied(group: _Group, in_scope: dict[str, str], numeric: list[str]) -> str | None:
+    """The decimal mark by the format, unless the scope's numeric columns are all against it; else by those."""
+    marks = {in_scope[name] for name in numeric if name in in_scope}
     if group.mark:
-        return MIXED if others - {MIXED} and group.mark not in others else group.mark
-    likely = {mark for mark, lean in zip(MARKS, (Lean.LIKELY_FIRST, Lean.LIKELY_SECOND), strict=True) if count[lean]}
-    marks = others or likely
+        return MIXED if marks - {MIXED} and group.mark not in marks else group.mark
     return MIXED if len(marks) > 1 else next(iter(marks), None)
 
 
@@ -166,11 +172,14 @@ def _apply(
     return column
 
 
+def _hanging(count: list[int]) -> int:
+    """How many values depend on the reading."""
+    return sum(count) - count[Lean.FIRST] - count[Lean.SECOND]
+
+
 def _added(tally: Tally, count: list[int]) -> Tally:
-    hanging = sum(count) - count[Lean.FIRST] - count[Lean.SECOND]
-    return Tally(
-        tally.first + count[Lean.FIRST], tally.second + count[Lean.SECOND], tally.open + hanging, tally.applied
-    )
+    first, second = tally.first + count[Lean.FIRST], tally.second + count[Lean.SECOND]
+    return Tally(first, second, tally.open + _hanging(count), tally.applied)
 
 
 def _pair(column: Column) -> tuple[str, str]:

@@ -21,7 +21,8 @@ def derived(expr, **keys):
 
 @pytest.mark.parametrize(
     ("expr", "kind", "value"),
-    [("n * 2", "int", 10), ("n / 3", "float", 5 / 3), ("n + 0.125", "decimal", Decimal("5.125")), ("n > 1", "bool", True),
+    [("n * 2", "int", 10), ("n / 3", "float", 5 / 3), ("n + 0.125", "decimal", Decimal("5.125")),
+     ("n > 1", "bool", True),
      ("seen::DATE", "date", date(2024, 3, 26)), ("seen", "datetime", datetime(2024, 3, 25, 20, tzinfo=UTC)),
      ("seen::TIMESTAMP", "datetime", datetime(2024, 3, 25, 20, tzinfo=UTC)), ("'#' || n", "string", "#5"),
      ("[n, 1]", "list<int>", [5, 1]), ("{'a': n}", "string", '{"a":5}'), ("to_days(n)", "string", "5 days"),
@@ -51,7 +52,10 @@ def test_an_expr_sees_the_fields_before_it_and_no_others():
 
 def test_where_counts_what_it_leaves_out_by_walk():
     text = batch({"n": ["1", "5", None, "0"], "later": [None] * 4}, walk=[1, 1, 2, 2])
-    for source in (source_of(FIELDS[0], where="n > 1"), source_of(where="n > 1 OR later > 3")):
+    for source in (
+        source_of(FIELDS[0], where="n > 1"),
+        source_of(where="n > 1 OR later > 3 OR later = 'x' OR later LIKE 'a%'"),
+    ):
         result = clean(text, source, Knowledge())
         assert (result.rows["n"].to_list(), result.filtered) == ([5], {1: 1, 2: 2})
 

@@ -19,7 +19,8 @@ TYPES = ["string", "int", "float", "decimal", "bool", "date", "datetime", "url",
 @pytest.mark.parametrize(
     ("text", "expected"),
     [("\u00a0\u200b a  b\u3000\ufeff\n", "a  b"), (" \t", None), ("", None), ("ＡＢＣ－１２３（ｘ）", "ABC-123(x)"),
-     ("5 m³ ½ ㎡ ①", "5 m³ ½ ㎡ ①"), ("你好，世界。（真的！）", "你好，世界。（真的！）"), ("第１号：５０％", "第1号：50%"),
+     ("5 m³ ½ ㎡ ①", "5 m³ ½ ㎡ ①"),
+     ("你好，世界。（真的！）", "你好，世界。（真的！）"), ("第１号：５０％", "第1号：50%"),
      ("NA", "NA"), ("-", "-"), ("null", "null")],
 )  # fmt: skip
 def test_a_string_is_trimmed_and_folded_and_otherwise_left_alone(text, expected):
@@ -60,9 +61,9 @@ def test_regex_keeps_its_first_group_or_the_whole_match():
 
 def test_missing_case_and_default():
     assert read([" n.d. ", "Ab", None], "string", missing="n.d.", case="upper", default="none") == [
-        "none",
+        "NONE",
         "AB",
-        "none",
+        "NONE",
     ]
     assert read([None, " "], "string", default="") == ["", ""]
     assert read(["NA", "-9", "3"], "int", missing="-9", default="0") == [0, 0, 3]

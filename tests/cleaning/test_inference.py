@@ -27,7 +27,8 @@ def type_of(known):
      (["1,200,300", "1,200"], "int", [1200300, 1200]), (["TRUE", "false", "-"], "bool", [True, False, None]),
      (["2024-03-25", "3/26/24", "27 Mar 2024"], "date", [date(2024, 3, day) for day in (25, 26, 27)]),
      (["2024-03-25T00:00:00"], "date", [date(2024, 3, 25)]), (["20240325"], "int", [20240325]),
-     (["2024-03-25", "Mon, 25 Mar 2024 01:00:00 GMT"], "datetime", [datetime(2024, 3, 25, h, tzinfo=UTC) for h in (0, 1)])],
+     (["2024-03-25", "Mon, 25 Mar 2024 01:00:00 GMT"],
+      "datetime", [datetime(2024, 3, 25, h, tzinfo=UTC) for h in (0, 1)])],
 )  # fmt: skip
 def test_a_column_gets_the_narrowest_type_that_loses_nothing(texts, kind, values):
     assert (type_of(cleaned(texts).known), read(texts)) == (kind, values)
@@ -57,7 +58,8 @@ def test_a_column_keeps_its_type_and_place_in_a_batch_that_lacks_it():
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [(None, "1", False), ("NA", "x", False), ("1", "1.5", False), ("9007199254740993", "1.5", False), ("1", "2", False),
-     ("NA", "1", True), ("1.50", "x", True), ("2024-03-25", "2024-03-25 01:00", True), ("1.5", "9007199254740993", True)],
+     ("NA", "1", True), ("1.50", "x", True), ("2024-03-25", "2024-03-25 01:00", True),
+     ("1.5", "9007199254740993", True)],
 )  # fmt: skip
 def test_rows_are_outdated_only_where_a_new_cast_could_differ(before, after, expected):
     used = cleaned([before]).known
