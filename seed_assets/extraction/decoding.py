@@ -2,13 +2,18 @@
 
 import codecs
 import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from w3lib.encoding import html_encoding, resolve_encoding, to_unicode
 
 from seed_assets.errors import SourceError
 
-_SAMPLE_BYTES = 2**20
+BLOCK_BYTES = 2**20
+
 _MULTIBYTE = ("gbk", "gb18030", "big5hkscs", "cp932", "euc_jp", "cp949")
+_THREE_BYTES = re.compile(rb"[\xe0-\xef][\x80-\xbf]{2}")
 
 
 def decode(body: bytes, content_type: str | None, source_encoding: str | None, markup: bool) -> str:
@@ -17,25 +22,52 @@ def decode(body: bytes, content_type: str | None, source_encoding: str | None, m
     return body.decode(encoding, "replace") if encoding.startswith("utf") else to_unicode(body, encoding)
 
 
+def as_utf8(body: bytes, content_type: str | None, source_encoding: str | None, markup: bool) -> bytes:
+    if body.isascii() and encoding_of(body[:4096], content_type, source_encoding, markup) == "utf-8":
+        return body
+    return decode(body, content_type, source_encoding, markup).encode()
+
+
+def utf8_blocks(path: Path, content_type: str | None, source_encoding: str | None, markup: bool) -> Iterator[bytes]:
+    """A large file as UTF-8. Its first block that is not plain ASCII settles the encoding."""
+    decoder = None
+    with path.open("rb") as file:
+        head = file.read(BLOCK_BYTES)
+        block, plain = head, encoding_of(head, content_type, source_encoding, markup) == "utf-8"
+        while block:
+            if decoder is None and not (plain and block.isascii()):
+                sample = block if block is head else head[:4096] + block
+                decoder = codecs.getincrementaldecoder(encoding_of(sample, content_type, source_encoding, markup))()
+            try:
+                yield decoder.decode(block, len(block) < BLOCK_BYTES).encode() if decoder else block
+            except UnicodeDecodeError as error:
+                place = file.tell() - len(block) + error.start
+                raise SourceError(f"byte {place:,} is not {error.encoding} text; set `source_encoding`") from None
+            block = file.read(BLOCK_BYTES)
+
+
 def encoding_of(sample: bytes, content_type: str | None, source_encoding: str | None, markup: bool = False) -> str:
     """The Python codec for a body that starts with `sample`. It is `utf-8-sig` or `utf-16` where there is a mark."""
     if (marked := json.detect_encoding(sample)) != "utf-8":
         return marked
     if source_encoding:
         return _widest(_codec(source_encoding))
-    # Text in a legacy encoding is next to never valid UTF-8, so that outranks any declaration.
-    if b"\x1b$" not in sample[:4096] and (sample.isascii() or _fits(sample, "utf-8")):
+    if sample.isascii():
+        return "iso2022_jp" if b"\x1b$B" in sample[:4096] else "utf-8"
+    declared = html_encoding(content_type, sample if markup else _undeclared(sample))
+    # Legacy text is next to never valid UTF-8, but a word or two of Chinese can pass for two-byte letters.
+    if _fits(sample, "utf-8") and (declared not in _MULTIBYTE or _THREE_BYTES.search(sample)):
         return "utf-8"
-    sample = sample[:_SAMPLE_BYTES] if not sample[:_SAMPLE_BYTES].isascii() else sample
-    undeclared = sample.replace(b"<", b" ")
-    for header, text in ((content_type, sample if markup else undeclared), (None, sample if markup else undeclared)):
-        declared = html_encoding(header, text)
+    for candidate in (declared, html_encoding(None, sample) if markup else declared):
         # Servers say Latin-1 of pages that they know nothing about, and any bytes fit it.
-        if declared != "cp1252" and _fits(sample, declared):
-            return _widest(declared)
-    detected = html_encoding(None, undeclared)
-    says_latin = html_encoding(content_type, sample if markup else undeclared) == "cp1252"
-    return "cp1252" if says_latin and detected not in _MULTIBYTE else _widest(detected)
+        if candidate != "cp1252" and _fits(sample, candidate):
+            return _widest(candidate)
+    detected = html_encoding(None, _undeclared(sample))
+    return declared if declared == "cp1252" and detected not in _MULTIBYTE else _widest(detected)
+
+
+def _undeclared(sample: bytes) -> bytes:
+    return sample.replace(b"<", b" ")
 
 
 def _fits(sample: bytes, encoding: str) -> bool:
@@ -45,7 +77,7 @@ def _fits(sample: bytes, encoding: str) -> bool:
     except UnicodeDecodeError:
         text = to_unicode(sample, encoding).removesuffix("\ufffd" if len(sample) > 4096 else "")
         foreign = len(text) - len(text.encode("ascii", "ignore"))
-        return text.count("\ufffd") * (3 if encoding == "utf-8" else 50) <= foreign
+        return text.count("\ufffd") * (4 if encoding == "utf-8" else 50) <= foreign
     return True
 
 

@@ -2,8 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import count, islice
+
+from seed_assets.errors import SourceError
+
+MAX_COLUMNS = 5000
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _SPACING = re.compile(r"[\s_\u200b\ufeff]+")
@@ -37,3 +42,48 @@ def unique_names(names: Iterable[str]) -> list[str]:
 def comparable(name: str) -> str:
     """Equal for names that differ only in case, spaces, underscores or width."""
     return _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def alike(name: str, other: str) -> bool:
+    """Whether `userName`, `User Name` or `user-name` stands for `user_name`."""
+    return comparable(snake_case(name) or name) == comparable(snake_case(other) or other)
+
+
+class NestedNames:
+    """Names the columns of nested records. It remembers, so a clash on a later page renames nothing."""
+
+    def __init__(self) -> None:
+        self._given: dict[tuple[str, ...], str] = {}
+
+    def of(self, paths: Collection[tuple[str, ...]]) -> list[str]:
+        if new := [path for path in paths if path not in self._given]:
+            taken = set(self._given.values())
+            # Of `id` and `_id`, the one that needs no change keeps its name, whichever comes first.
+            for path in sorted(new, key=lambda path: (len(path), path != (_joined(path),), path)):
+                name = stem = _joined(path)
+                for number in count(2):
+                    if name not in taken:
+                        break
+                    name = f"{stem}_{number}"
+                taken.add(name)
+                self._given[path] = name
+        if len(self._given) > MAX_COLUMNS:
+            raise too_many_columns()
+        return [self._given[path] for path in paths]
+
+
+def too_many_columns() -> SourceError:
+    return SourceError(
+        f"the records have more than {MAX_COLUMNS:,} different keys; name the wanted ones in `fields`, or, "
+        "if each key holds a record, end `list_selector` with `*`"
+    )
+
+
+def listing(names: Iterable[str]) -> str:
+    """The first few, for a message."""
+    shown = list(islice(names, 21))
+    return ", ".join(name[:60] for name in shown[:20]) + (", …" if len(shown) > 20 else "") or "none"
+
+
+def _joined(path: tuple[str, ...]) -> str:
+    return "_".join(filter(None, map(snake_case, path))) or "value"

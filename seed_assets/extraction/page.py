@@ -1,6 +1,6 @@
 """What every reader takes and gives."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -38,6 +38,10 @@ class Chunk(Protocol):
         """The fields that at least one of its records has; a null counts."""
 
     @property
+    def digest(self) -> int:
+        """Equal, within one process, for equal records, whatever stood around them."""
+
+    @property
     def decimal_mark(self) -> str | None:
         """The mark that the format implies ("." in JSON, XLSX, Parquet or a comma-separated file), if it does."""
 
@@ -53,11 +57,18 @@ class Page(Protocol):
     def skipped(self) -> list[Skipped]:
         """Complete once `chunks` has been read to its end."""
 
+    @property
+    def columns(self) -> Collection[str]:
+        """The keys or column names that its records have, once `chunks` has been read. Empty for an HTML list."""
+
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
         """The records, in order, at most about 16 MB at a time. `first` is whether the page opens a walk."""
 
     def value(self, selector: str) -> str | None:
         """The exact text of the first match in the whole document; a JSON object or array as JSON."""
+
+    def typed(self, selector: str) -> object:
+        """As `value`, but JSON keeps its types: 123 is not "123"."""
 
     def link(self, selector: str) -> str | None:
         """As `value`, but an HTML or XML element gives its `href`. Not yet resolved."""

@@ -1,0 +1,179 @@
+"""An opened HTML page: a list of records, one record, or a table."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import accumulate
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from seed_assets.errors import SourceError
+from seed_assets.extraction.chunks import ORIGINS
+from seed_assets.extraction.formats import suffix_of
+from seed_assets.extraction.html.lists import attribute_values, list_chunk
+from seed_assets.extraction.html.selectors import find, parse
+from seed_assets.extraction.html.tables import Table, largest, read_table, table_of
+from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.page import Chunk, Document, Skipped
+from seed_assets.extraction.reading import Reading
+from seed_assets.fetching.links import resolve
+
+MAX_DEPTH = 20_000
+
+_RECORDS_AT_ONCE = 20_000
+_TABLE_PARTS = ("table", "thead", "tbody", "tfoot", "tr")
+_LOOSE_ROWS = re.compile(rb"\s*<(?:tr|tbody|thead)[\s>]", re.IGNORECASE)
+_CELL_SELECTOR = re.compile(r"[>\s]*(?:t[dh](?:$|[.:\[#]|\s)|:nth-|[.#][a-zA-Z])")
+# An error page has these too, so a match does not show that HTML was expected.
+_ON_ANY_PAGE = frozenset({".", "html", "head", "title", "meta", "link", "body", "code", "address", *ORIGINS})
+_NESTING_TAG = re.compile(
+    rb"<(/?)(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|path|source|t[dhr]|wbr)\b)[a-z]", re.IGNORECASE
+)
+
+
+class HtmlPage:
+    def __init__(self, document: Document, name: str, reading: Reading) -> None:
+        self.skipped: list[Skipped] = []
+        self.columns: Collection[str] = ()
+        self._document, self._name, self._reading = document, name, reading
+        body = reading.whole(document, markup=True)
+        _refuse_deep(body)
+        # Outside a table, the parser would drop the tags of the rows that a site sends for "load more".
+        self._tree = LexborHTMLParser(b"<table>" + body if _LOOSE_ROWS.match(body) else body)
+        if reading.source.source_type not in ("web_list", "web_table") and not self._is_expected():
+            raise SourceError(f"the body is an HTML page, not the data that was expected{self._saying()}")
+
+    @property
+    def base_url(self) -> str:
+        base = (self._tree.head or self._tree).css_first("base[href]")
+        try:
+            return self._document.url if base is None else resolve(self._document.url, base.attrs.sget("href"))
+        except ValueError:
+            return self._document.url
+
+    def chunks(self, first: bool = True) -> Iterator[Chunk]:
+        reading, selectors = self._reading, self._reading.rule.list_selector
+        records = self._records()
+        if selectors and not records:
+            if first and not reading.source.allow_empty:
+                raise SourceError(
+                    f'list_selector "{" or ".join(selectors)}" matches nothing in the page{self._saying()}'
+                )
+        elif self._is_table(records):
+            yield from self._tables(records, first)
+        elif not records:
+            yield list_chunk(self._tree, None, reading, self._document)
+        else:
+            for start in range(0, len(records), _RECORDS_AT_ONCE):
+                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+
+    def value(self, selector: str) -> str | None:
+        return next(map(text_of, find(self._tree, parse(selector), first=True)), None)
+
+    def typed(self, selector: str) -> object:
+        return self.value(selector)
+
+    def link(self, selector: str) -> str | None:
+        """Of the match, of a link inside it, or of the link that it is in."""
+        for node in find(self._tree, parse(selector)):
+            around = [node.parent] if node.parent is not None and node.parent.tag == "a" else []
+            for href in attribute_values([node, *node.css("a"), *around], "href"):
+                # This is how a pager disables its button on the last page.
+                if href.strip() and not href.strip().lower().startswith(("#", "javascript:")):
+                    return href.strip()
+        return None
+
+    def next_hint(self) -> str | None:
+        return None
+
+    def _records(self) -> list[LexborNode]:
+        try:
+            found = (find(self._tree, parse(text)) for text in self._reading.rule.list_selector if text != ".")
+            return next(filter(None, found), [])
+        except SourceError as error:
+            raise SourceError(f"list_selector: {error}") from None
+
+    def _is_expected(self) -> bool:
+        """Whether a source of data files or API replies is meant to read this page."""
+        if self._reading.source.source_type == "file" and suffix_of(self._name) in ("html", "htm", "xls"):
+            return True
+        return self._matches_css(self._reading.rule.list_selector) or self._matches_css(self._field_selectors())
+
+    def _field_selectors(self) -> list[str]:
+        return [selector for field in self._reading.fields for selector in field.selector]
+
+    def _matches_css(self, selectors: Collection[str]) -> bool:
+        for selector in selectors:
+            try:
+                if selector not in _ON_ANY_PAGE and find(self._tree, parse(selector), first=True):
+                    return True
+            except SourceError:
+                continue
+        return False
+
+    def _is_table(self, records: list[LexborNode]) -> bool:
+        """Whether the fields name columns, rather than being CSS."""
+        reading = self._reading
+        kind = reading.source.source_type
+        if reading.rule.fields and not reading.rule.unpivot and (kind == "web_list" or reading.is_detail):
+            is_whole_table = bool(records) and records[0].tag == "table"
+            return is_whole_table and not self._matches_css(self._field_selectors())
+        is_part = bool(records) and records[0].tag in _TABLE_PARTS
+        if records and records[0].tag == "tr" and any(map(_CELL_SELECTOR.match, self._field_selectors())):
+            return False
+        if kind == "web_table" or is_part:
+            return True
+        return not self._matches_css(self._field_selectors()) if reading.rule.fields else not records
+
+    def _tables(self, records: list[LexborNode], first: bool) -> Iterator[Chunk]:
+        from seed_assets.extraction.tables.grid import from_cells
+
+        tables = self._read(records)
+        if not tables and first and not self._reading.source.allow_empty:
+            place = "what list_selector matches" if records else "the page"
+            raise SourceError(f"there is no table in {place}{self._saying()}")
+        for table in tables:
+            self.skipped += table.skipped
+            chunk, skipped, self.columns = from_cells(
+                table.rows, table.header_rows, self._reading.rule, self._document, table.attributes
+            )
+            self.skipped += skipped
+            if chunk.count:
+                yield chunk
+
+    def _read(self, records: list[LexborNode]) -> list[Table]:
+        """The largest table that is selected, and any others under the same header."""
+        chosen = {node.mem_id for node in records if node.tag in _TABLE_PARTS[1:]}
+        nodes = [
+            table_of(node) if node.tag in _TABLE_PARTS else largest(inner)
+            for node in records or [self._tree.root]
+            if node is not None and (node.tag in _TABLE_PARTS or (inner := node.css("table")))
+        ]
+        attributes = list({field.attr for field in self._reading.fields if field.attr})
+        distinct = {node.mem_id: node for node in nodes}
+        tables = {key: read_table(node, chosen or None, attributes) for key, node in distinct.items()}
+        if not tables or not (main := tables[largest(list(distinct.values())).mem_id]).rows:
+            return []
+        alike = []
+        for number, table in enumerate(tables.values(), 1):
+            if _header(table) == _header(main):
+                alike.append(table)
+            elif table.rows:
+                self.skipped.append(Skipped(f"table {number}", " ".join(_header(table)), "it has other columns"))
+        return alike
+
+    def _saying(self) -> str:
+        said = (self.value("title") or self.value("body") or "")[:120]
+        return f', which says "{said}"' if said else ""
+
+
+def _header(table: Table) -> list[str]:
+    return sorted(cell or "" for cell in table.rows[(table.header_rows or 1) - 1]) if table.rows else []
+
+
+def _refuse_deep(body: bytes) -> None:
+    """The time to parse grows with the square of the depth, so a large page is measured first."""
+    if len(body) < 5 * MAX_DEPTH:
+        return
+    tags = _NESTING_TAG.findall(body)
+    if len(tags) > MAX_DEPTH and max(accumulate(map({b"": 1, b"/": -1}.__getitem__, tags))) > MAX_DEPTH:
+        raise SourceError(f"the page is nested more than {MAX_DEPTH:,} elements deep")

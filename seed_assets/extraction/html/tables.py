@@ -1,0 +1,155 @@
+"""HTML tables as grids of text, with spanning cells repeated."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from selectolax.lexbor import LexborNode
+
+from seed_assets.errors import SourceError
+from seed_assets.extraction.html.lists import attribute_values
+from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.page import Skipped
+
+Grid: TypeAlias = list[list[str | None]]
+Row: TypeAlias = list[LexborNode | None]
+
+MAX_SPAN = 1000  # columns, as in browsers
+MAX_CELLS = 50_000_000
+
+_HIDDEN = '[hidden], [style*="display:none" i], [style*="display: none" i], .sortkey, .mw-editsection'
+_STRUCTURE = ("table", "thead", "tbody", "tfoot", "tr", "td", "th")
+_NOTE_MARK = re.compile(r"(\[[^\]]*\]\s*)+|[*†‡§]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    rows: Grid
+    header_rows: int | None
+    attributes: dict[str, Grid]
+    skipped: list[Skipped]
+
+
+def largest(tables: Sequence[LexborNode]) -> LexborNode:
+    """By its own cells, so that a table which only lays out the page loses to the one inside it."""
+    if len(tables) == 1:
+        return tables[0]
+
+    def size(table: LexborNode) -> tuple[bool, int, int]:
+        rows = [row for _, group in _groups(table) for row in group if row.css_first("table") is None]
+        widths = [len(_cells(row)) for row in rows[:50]]
+        return len(rows) > 1 and max(widths) > 1, len(rows) * sum(widths) // max(len(widths), 1), len(table.text())
+
+    return max(tables, key=size)
+
+
+def table_of(node: LexborNode) -> LexborNode:
+    """The table that a row or a group of rows is in."""
+    while node.tag != "table" and node.parent is not None:
+        node = node.parent
+    return node
+
+
+def read_table(table: LexborNode, chosen: set[int] | None, attributes: Sequence[str]) -> Table:
+    """`chosen` has the `mem_id` of the rows, or of the groups of rows, that are wanted below the header."""
+    _remove_unseen(table)
+    spans = table.css_first("[rowspan], [colspan]") is not None
+    read: list[Callable[[LexborNode], str | None]] = [text_of, *map(_attribute_reader, attributes)]
+    grids: list[Grid] = [[] for _ in read]
+    skipped, header_rows, in_header, number, total = [], 0, True, 0, 0
+    groups = sorted(_groups(table), key=lambda group: {"thead": 0, "tfoot": 2}.get(group[0].tag or "", 1))
+    has_head = bool(groups) and groups[0][0].tag == "thead" and bool(groups[0][1])
+    width = max((len(_cells(row)) for _, rows in groups for row in rows[:20]), default=0)
+    for group, rows in groups:
+        is_head, is_foot = group.tag == "thead", group.tag == "tfoot"
+        for row, cells in zip(rows, _spanned(rows, width) if spans else map(_cells, rows), strict=True):
+            number, total = number + 1, total + len(cells)
+            if total > MAX_CELLS:
+                raise SourceError(f"the table has more than {MAX_CELLS:,} cells, counting the repeats of spanning ones")
+            if not cells:
+                continue
+            is_banner = spans and width > 2 and len(cells) >= width and cells[0] is cells[-1]
+            in_header = in_header and (is_banner or (is_head if has_head else _is_heading(cells)))
+            if not in_header and chosen is not None and row.mem_id not in chosen and group.mem_id not in chosen:
+                if header_rows or grids[0]:
+                    continue
+            elif is_banner or (is_foot and chosen is None and len(grids[0]) > header_rows):
+                text = " ".join(dict.fromkeys(text_of(cell) for cell in cells if cell is not None))
+                reason = "one cell across the whole table" if is_banner else "in the table's footer"
+                skipped += [Skipped(f"row {number}", text, reason)] if text else []
+                continue
+            header_rows += in_header
+            for grid, value in zip(grids, read, strict=True):
+                grid.append([None if cell is None else value(cell) for cell in cells])
+    if header_rows == len(grids[0]) and not has_head:
+        header_rows = min(header_rows, 1)
+    return Table(grids[0], header_rows or None, dict(zip(attributes, grids[1:], strict=True)), skipped)
+
+
+def _groups(table: LexborNode) -> Iterator[tuple[LexborNode, list[LexborNode]]]:
+    for group in table.iter():
+        if group.tag in ("thead", "tbody", "tfoot"):
+            yield group, [row for row in group.iter() if row.tag == "tr"]
+
+
+def _cells(row: LexborNode) -> Row:
+    return [cell for cell in row.iter() if cell.tag in ("td", "th")]
+
+
+def _spanned(rows: Sequence[LexborNode], width: int) -> Iterator[Row]:
+    above: dict[int, tuple[LexborNode, int]] = {}  # by column: a cell from an earlier row, and its last row
+    for number, row in enumerate(rows):
+        cells: Row = []
+        own = _cells(row)
+        for cell in own:
+            assert cell is not None
+            while len(cells) in above:
+                cells.append(above[len(cells)][0])
+            attributes = cell.attributes
+            across = _span(attributes.get("colspan")) or 1
+            down = _span(attributes.get("rowspan"))
+            if across > max(width, 50):
+                # A large number is how authors say "to the end of the row".
+                across = max(1, min(across, MAX_SPAN) if width < 2 else width - len(cells))
+            if down != 1:
+                last = number + down - 1 if down else len(rows)
+                above |= dict.fromkeys(range(len(cells), len(cells) + across), (cell, last))
+            cells += [cell] * across
+        if above:
+            cells += [above[column][0] if column in above else None for column in range(len(cells), max(above) + 1)]
+            above = {column: held for column, held in above.items() if held[1] > number}
+        if len(cells) > 5 * MAX_SPAN:
+            raise SourceError(f"row {number + 1} of the table spans more than {5 * MAX_SPAN:,} columns")
+        yield cells if own else []
+
+
+def _span(text: str | None) -> int:
+    match = re.match(r"\s*([0-9]{1,9})", text) if text else None
+    return int(match[1]) if match else 1
+
+
+def _is_heading(cells: Row) -> bool:
+    """All `th`, but for an empty corner."""
+    filled = [cell for cell in cells[:1] if cell is not None and text_of(cell)] + [
+        c for c in cells[1:] if c is not None
+    ]
+    return (
+        bool(filled)
+        and all(cell.tag == "th" or (len(filled) > 2 and not text_of(cell)) for cell in filled)
+        and ((filled[-1].tag == "th" and len(filled) == 1) or sum(cell.tag == "th" for cell in filled) > 1)
+    )
+
+
+def _remove_unseen(table: LexborNode) -> None:
+    """Sort keys and footnote marks. Hidden rows stay, as a script may be showing them a page at a time."""
+    unseen = {node.mem_id: node for node in table.css(_HIDDEN) if node.tag not in _STRUCTURE}
+    for node in table.css("sup"):
+        if node.css_first('a[href^="#"], .reference') is not None or _NOTE_MARK.fullmatch(text_of(node)):
+            unseen[node.mem_id] = node
+    for node in reversed(unseen.values()):
+        node.decompose(recursive=False)
+
+
+def _attribute_reader(name: str) -> Callable[[LexborNode], str | None]:
+    return lambda cell: next(iter(attribute_values(cell.css("*"), name)), None)

@@ -1,0 +1,162 @@
+"""XML records to columns of text, one for each field or for each path that holds a value."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TypeAlias
+
+import msgspec
+
+from seed_assets.config.rule import Field
+from seed_assets.errors import SourceError
+from seed_assets.extraction.chunks import ORIGINS, Cell, CellChunk, first_filled, origin
+from seed_assets.extraction.names import MAX_COLUMNS, alike, snake_case
+from seed_assets.extraction.page import Document
+from seed_assets.extraction.reading import Reading
+from seed_assets.extraction.xml.parsing import Element
+from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
+
+Texts: TypeAlias = tuple[Sequence[int], list[str]]  # the record that each belongs to, and the texts
+
+_PLAIN_PATH = re.compile(r"(?:[^\W\d][\w.:-]*/)*(?:[^\W\d][\w.:-]*|@[^\W\d][\w.-]*)")
+
+
+class Elements:
+    """The elements at one path in many records, so that a step down costs one pass and no XPath."""
+
+    def __init__(self, owners: list[int], elements: list[Element]) -> None:
+        self.owners, self.elements = owners, elements
+
+    @cached_property
+    def children(self) -> "dict[str, Elements]":
+        by_tag: dict[object, tuple[list[int], list[Element]]] = {}
+        for owner, element in zip(self.owners, self.elements, strict=True):
+            for child in element:
+                owners, elements = by_tag.get(child.tag) or by_tag.setdefault(child.tag, ([], []))
+                owners.append(owner)
+                elements.append(child)
+        children: dict[str, Elements] = {}
+        for owners, elements in by_tag.values():
+            named = children.setdefault(name_of(elements[0]), Elements([], []))
+            named.owners += owners
+            named.elements += elements
+        return children
+
+    @cached_property
+    def attributes(self) -> dict[str, Texts]:
+        found: dict[str, tuple[list[int], list[str]]] = {}
+        for owner, element in zip(self.owners, self.elements, strict=True):
+            for name, text in element.items():
+                owners, texts = found.get(name) or found.setdefault(name, ([], []))
+                owners.append(owner)
+                texts.append(text)
+        return dict(found)
+
+    def texts(self) -> Texts:
+        return self.owners, [text_of(element) if len(element) else element.text or "" for element in self.elements]
+
+
+def chunk_of(records: Elements, reading: Reading, document: Document) -> CellChunk:
+    count = len(records.elements)
+    if reading.rule.fields:
+        cells = {field.name: _field(field, records, document) for field in reading.fields}
+    else:
+        flat = dict(islice(_flattened(records, ()), MAX_COLUMNS + 1))
+        cells = dict(zip(reading.names.of(flat), (_merged(texts, count) for texts in flat.values()), strict=True))
+    present = reading.implied.union(name for name, column in cells.items() if column.count(None) < count)
+    return CellChunk(count, cells, present, reading.origins)
+
+
+def _field(field: Field, records: Elements, document: Document) -> list[Cell]:
+    count = len(records.elements)
+    column: list[Cell] = []
+    for texts in _candidates(field, records, document):
+        cells = list[Cell](_grouped(texts, count)) if field.all else _firsts(texts, count)
+        column = first_filled(column, cells) if column else cells
+        if all(column):
+            break
+    return column or [None] * count
+
+
+def _candidates(field: Field, records: Elements, document: Document) -> Iterator[Texts]:
+    for selector in field.selectors:
+        if selector in ORIGINS:
+            yield records.owners, [origin(selector, document)] * len(records.owners)
+        elif field.attr:
+            yield _selected(records, f"{selector}/@{field.attr}", field)
+        elif field.selector:
+            yield _selected(records, selector, field)
+        else:
+            yield from _by_name(records, selector)
+    if field.attr and not field.selector:
+        yield _selected(records, f"@{field.attr}", field)
+
+
+def _selected(records: Elements, selector: str, field: Field) -> Texts:
+    if _PLAIN_PATH.fullmatch(selector) and "::" not in selector:
+        for step in selector.split("/"):
+            if step.startswith("@"):
+                return records.attributes.get(step[1:], ([], []))
+            records = records.children.get(step) or Elements([], [])
+        return records.texts()
+    try:
+        found = [(owner, match) for owner, record in enumerate(records.elements) for match in find(record, selector)]
+    except SourceError as error:
+        raise SourceError(f'field "{field.name}": {error}') from None
+    return [owner for owner, _ in found], [text_of(match) for _, match in found]
+
+
+def _by_name(parents: Elements, name: str) -> Iterator[Texts]:
+    """The child of that name; then one, or an attribute, spelled otherwise; then `author/name` for `author_name`."""
+    if name in parents.children:
+        yield parents.children[name].texts()
+    for key, child in parents.children.items():
+        if key != name and (alike(key, name) or alike(key.rpartition(":")[2], name)):
+            yield child.texts()
+    yield from (texts for key, texts in parents.attributes.items() if alike(local_name(key), name))
+    for key, child in parents.children.items():
+        if (stem := snake_case(name)).startswith(prefix := snake_case(key) + "_"):
+            yield from _by_name(child, stem.removeprefix(prefix))
+
+
+def _flattened(parents: Elements, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Texts]]:
+    for name, texts in parents.attributes.items():
+        if "XMLSchema-instance" not in name:
+            yield (*path, "@" + local_name(name)), texts
+    with_text = (
+        [
+            (owner, element)
+            for owner, element in zip(parents.owners, parents.elements, strict=True)
+            if (element.text or "").strip() or any((child.tail or "").strip() for child in element)
+        ]
+        if parents.children
+        else None
+    )
+    if with_text:
+        yield path, Elements([owner for owner, _ in with_text], [element for _, element in with_text]).texts()
+    elif with_text is None:
+        texts = parents.texts()
+        if any(texts[1]) or (path and not parents.attributes):
+            yield path, texts
+    for name, child in parents.children.items():
+        yield from _flattened(child, (*path, name))
+
+
+def _firsts(texts: Texts, count: int) -> list[Cell]:
+    return list(map(dict(zip(reversed(texts[0]), reversed(texts[1]), strict=True)).get, range(count)))
+
+
+def _grouped(texts: Texts, count: int) -> list[list[str] | None]:
+    groups: dict[int, list[str]] = {}
+    for owner, text in zip(*texts, strict=True):
+        groups.setdefault(owner, []).append(text)
+    return list(map(groups.get, range(count)))
+
+
+def _merged(texts: Texts, count: int) -> list[Cell]:
+    """A value that a record has several of becomes a JSON array."""
+    if len(set(texts[0])) == len(texts[0]):
+        return _firsts(texts, count)
+    groups = _grouped(texts, count)
+    return [None if not group else msgspec.json.encode(group).decode() if group[1:] else group[0] for group in groups]
