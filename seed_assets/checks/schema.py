@@ -1,5 +1,6 @@
 """Judges rows by pandera schemas that are generated from a source's rules."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from seed_assets.checks.rules import Rule, require_key, row_rules
 from seed_assets.cleaning.casts import literal
 from seed_assets.cleaning.expressions import evaluate
 from seed_assets.cleaning.findings import add_findings
+from seed_assets.cleaning.text import is_null_word
 from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
@@ -22,6 +24,9 @@ VALUE = pl.col("value")
 PRESENCE = ("required", "key")
 SHOWN_CHARACTERS = 80
 SHOWN_CHOICES = 10
+
+_INSTANT = pl.Datetime("us", "UTC")
+_TYPES = {pl.Int64: "decimal", pl.Float64: "float", pl.Decimal: "decimal", pl.Boolean: "bool", pl.Date: "date"}
 
 
 def judge(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
@@ -36,8 +41,7 @@ def judge(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
 
 def not_unique(keys: pl.Series) -> pl.Series:
     """True for each of the keys that occurs more than once."""
-    failed = _validate(_unique_schema(), pl.DataFrame({"value": keys}))
-    return next(iter(failed.values()), pl.repeat(False, len(keys), eager=True))
+    return _failing(_unique_schema(), pl.DataFrame({"value": keys}))
 
 
 def _failures(rows: pl.DataFrame, source: Source) -> Iterator[pl.DataFrame]:
@@ -45,7 +49,7 @@ def _failures(rows: pl.DataFrame, source: Source) -> Iterator[pl.DataFrame]:
     declared = {field.name: field for field in source.fields}
     for rule in row_rules(source):
         if rule.field is None:
-            yield from _judge_check(rows, rule, source.timezone)
+            yield from _judge_check(rows, rule, source)
         else:
             field = declared.get(rule.field) or Field(name=rule.field)
             yield from _judge_field(rows, field, rule, source.timezone)
@@ -59,7 +63,8 @@ def _judge_field(rows: pl.DataFrame, field: Field, rule: Rule, timezone: str) ->
         else:
             subject = subject.explode("value")
     dtype = subject["value"].dtype
-    for failed in _validate(_field_schema(field, rule.rule, dtype, timezone), subject).values():
+    failed = _failing(_field_schema(field, rule.rule, dtype, timezone), subject)
+    if failed.any():
         text = _text(VALUE, dtype, timezone)
         reason = _reason(field, rule.rule)
         if rule.rule in PRESENCE:
@@ -71,11 +76,25 @@ def _judge_field(rows: pl.DataFrame, field: Field, rule: Rule, timezone: str) ->
         yield _findings(subject.filter(failed), rule, text, message)
 
 
-def _judge_check(rows: pl.DataFrame, rule: Rule, timezone: str) -> Iterator[pl.DataFrame]:
-    (outcome,) = evaluate(rows, [rule.rule], timezone)
+def _outcome(rows: pl.DataFrame, rule: Rule, source: Source) -> pl.Series:
+    try:
+        return evaluate(rows, [rule.rule], source.timezone)[0]
+    except SourceError:
+        # An inferred column of nothing but nulls and "NA" is text only until its first number or date turns up.
+        declared = {field.name for field in source.fields if field.expr is None}
+        texts = [name for name in rule.mentions(rows.columns) if name not in declared and rows[name].dtype == pl.String]
+        untyped = [pl.lit(None).alias(name) for name in texts if is_null_word(rows[name]).all()]
+        if not untyped:
+            raise
+    return evaluate(rows.with_columns(untyped), [rule.rule], source.timezone)[0]
+
+
+def _judge_check(rows: pl.DataFrame, rule: Rule, source: Source) -> Iterator[pl.DataFrame]:
+    outcome, timezone = _outcome(rows, rule, source), source.timezone
     if outcome.dtype != pl.Boolean and outcome.count():
         raise SourceError(f"the check `{rule.rule}` gives values such as {outcome.drop_nulls()[0]}, not true or false")
-    for failed in _validate(_check_schema(), pl.DataFrame({"value": outcome.cast(pl.Boolean)})).values():
+    failed = _failing(_check_schema(), pl.DataFrame({"value": outcome.cast(pl.Boolean)}))
+    if failed.any():
         parts = [
             pl.lit(f"{name} = ") + _short(_text(pl.nth(rows.columns.index(name)), rows[name].dtype, timezone))
             for name in rule.mentions(rows.columns)
@@ -95,21 +114,21 @@ def _findings(failed: pl.DataFrame, rule: Rule, value: pl.Expr, message: pl.Expr
     )
 
 
-def _validate(schema: "DataFrameSchema", subject: pl.DataFrame) -> dict[str, pl.Series]:
-    """For each check that some rows fail, a mask of those rows."""
+def _failing(schema: "DataFrameSchema", subject: pl.DataFrame) -> pl.Series:
+    """True for each row that fails the schema, which holds one rule."""
     from pandera.config import ValidationDepth, config_context
-    from pandera.errors import SchemaErrors
+    from pandera.errors import SchemaError
 
     try:
         # PANDERA_* variables, set for some other program, could otherwise pass every row.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            schema.validate(subject, lazy=True)
-    except SchemaErrors as errors:
-        for error in errors.schema_errors:
-            if error.check_output is None:
-                raise SourceError(f"a rule could not be judged: {str(error).splitlines()[0]}") from None
-        return {str(error.check): ~error.check_output["check_output"] for error in errors.schema_errors}
-    return {}
+            schema.validate(subject)
+    except SchemaError as error:
+        if error.check_output is None:
+            raise SourceError(f"a rule could not be judged: {str(error).splitlines()[0]}") from None
+        passed: pl.Series = error.check_output["check_output"]
+        return ~passed
+    return pl.repeat(False, subject.height, eager=True)
 
 
 def _schema(passes: pl.Expr | None = None, **column: Any) -> "DataFrameSchema":
@@ -137,28 +156,24 @@ def _field_schema(field: Field, rule: str, dtype: pl.DataType, timezone: str) ->
         passes = _condition(field, rule, dtype, timezone)
         # pandera would report a check that cannot run without naming its field.
         pl.DataFrame({"value": [None], "_fetched_at": [None]}, {"value": dtype, "_fetched_at": _INSTANT}).select(passes)
-    except (ValueError, pl.exceptions.PolarsError) as error:
+    except (ValueError, re.error, pl.exceptions.PolarsError) as error:
         reason = " ".join(str(error).split("\n\n")[0].split())
         raise SourceError(f'field "{field.name}": its `{rule}` cannot be applied: {reason}') from None
     return _schema(passes, nullable=True)
 
 
-_INSTANT = pl.Datetime("us", "UTC")
-_TYPES = {pl.Int64: "int", pl.Float64: "float", pl.Decimal: "decimal", pl.Boolean: "bool", pl.Date: "date"}
-
-
 def _condition(field: Field, rule: str, dtype: pl.DataType, timezone: str) -> pl.Expr:
     if rule == "pattern":
-        return _text(VALUE, dtype, timezone).str.contains(rf"\A(?:{field.pattern})\z")
+        return _matches(_text(VALUE, dtype, timezone), field.pattern or "")
     if "type" not in field.model_fields_set:
-        # An `expr` has the type that its SQL gives.
+        # An `expr` has the type that its SQL gives, and a whole number may still be held to `max: 9.5`.
         kind = "datetime" if dtype == _INSTANT else _TYPES.get(dtype.base_type(), "string")
         field = field.model_copy(update={"type": kind})
     if rule == "allowed":
         choices = pl.Series([literal(text, field, timezone) for text in field.allowed or ()])
-        if choices.is_empty():
-            return VALUE.is_null()
-        return VALUE.is_in(choices.implode())
+        # A choice with more decimals than the column has can equal none of its values, even if it rounds to one.
+        held = choices.cast(dtype, strict=False)
+        return VALUE.is_in(held.filter(held.cast(choices.dtype) == choices).implode())
     text = getattr(field, rule)
     if text == "now" and dtype.is_temporal():
         limit = pl.col("_fetched_at")
@@ -166,6 +181,20 @@ def _condition(field: Field, rule: str, dtype: pl.DataType, timezone: str) -> pl
     else:
         limit = pl.lit(literal(text, field, timezone))
     return VALUE.ge(limit) if rule == "min" else VALUE.le(limit)
+
+
+def _matches(text: pl.Expr, pattern: str) -> pl.Expr:
+    whole = rf"\A(?:{pattern})\z"
+    if pl.Series([""]).str.contains(whole, strict=False).count():
+        return text.str.contains(whole)
+    # Polars has no look-around and no back-references.
+    compiled = re.compile(pattern)
+
+    def matched(texts: pl.Series) -> pl.Series:
+        good = pl.Series([one for one in texts.drop_nulls().unique() if compiled.fullmatch(one)], dtype=pl.String)
+        return texts.is_in(good.implode())
+
+    return text.map_batches(matched, pl.Boolean)
 
 
 def _reason(field: Field, rule: str) -> str:

@@ -1,6 +1,5 @@
 """A source's table: fresh walks joined with the stored rows, and duplicates settled over them all."""
 
-import shutil
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
@@ -47,11 +46,7 @@ def write_table(
     fields = field_schema(types, pieces)
     pool = pl.concat([conform(piece, fields, source.timezone) for piece in pieces or [pl.LazyFrame(schema=ORIGIN)]])
 
-    scratch = target.with_name(".comparing")
-    try:
-        settled = verdicts(pool, sum(height for _, height in offered), source, fresh, scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    settled = verdicts(pool, sum(height for _, height in offered), source, fresh, target.with_name(".comparing"))
     judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
     written = summarise(judged, source, types, fresh, settled.repeats)
 

@@ -1,11 +1,11 @@
 """Settles the duplicates of a whole table, a bounded share of it at a time."""
 
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from seed_assets.errors import ConfigError
 from seed_assets.sources import partitions
 
 SHARE_ROWS = 250_000
+SPILL_ROWS = 8192  # that each share holds back before it is written
 
 PLAIN, CONFLICT, DUPLICATE, SUPERSEDED = range(4)
 
@@ -50,15 +51,16 @@ def _candidates(pool: pl.LazyFrame, source: Source, scratch: Path) -> Iterator[p
         return
     rows = pl.concat([pool.drop("_url", "_fetched_at"), shares.to_frame("_share").lazy()], how="horizontal")
     rows = rows.with_row_index("_row").filter(pl.col("_share").is_not_null())
-    scratch.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=scratch) as folder:
-        files: dict[object, list[Path]] = {}
-        for number, batch in enumerate(rows.collect_batches(chunk_size=SHARE_ROWS, engine="streaming")):
-            for (share,), part in batch.partition_by("_share", as_dict=True).items():
-                files.setdefault(share, []).append(Path(folder) / f"{share}-{number}.arrow")
-                part.write_ipc(files[share][-1], compression="lz4")
-        for paths in files.values():
-            yield pl.scan_ipc(paths, glob=False).collect()
+    # A killed run may have left its shares behind.
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        rows.sink_ipc(
+            pl.PartitionBy(scratch, key="_share"), compression="lz4", record_batch_size=SPILL_ROWS, mkdir=True
+        )
+        for folder in scratch.iterdir():
+            yield pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False).collect()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:
@@ -77,7 +79,10 @@ def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:
     shares = []
     for start in range(0, len(hashes), SHARE_ROWS):
         part = hashes.slice(start, SHARE_ROWS)
-        is_repeated = repeated.gather(repeated.search_sorted(part).clip(0, len(repeated) - 1)) == part
+        # Searching in ascending order keeps to the processor's cache.
+        order = part.arg_sort()
+        places = repeated.search_sorted(part.gather(order)).clip(0, len(repeated) - 1)
+        is_repeated = repeated.gather(places).gather(order.arg_sort()) == part
         shares.append(pl.select(pl.when(is_repeated).then((part % count).cast(pl.UInt16))).to_series())
     return pl.concat(shares)
 

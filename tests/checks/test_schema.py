@@ -57,7 +57,10 @@ def invalid(values, timezone="UTC", **field):
         ({"pattern": "^a$"}, "a", "a\n"),
         ({"pattern": "(?i)ab"}, "AB", "ABC"),
         ({"type": "int", "pattern": r"\d{4}"}, 2024, 24),
-        ({"expr": "1", "max": "9"}, 2, 10),
+        ({"pattern": r"(?!00)\d+"}, "012", "001"),
+        ({"pattern": r"(.)\1"}, "aa", "aab"),
+        ({"expr": "1", "max": "9.5"}, 9, 10),
+        ({"expr": "1", "allowed": ["1", "2.4"]}, 1, 2),
         ({"expr": "1", "max": "9"}, 2.5, 10.5),
     ],
 )
@@ -119,6 +122,16 @@ def test_checks_and_keys_apply_to_inferred_fields():
     ]
 
 
+def test_a_check_passes_an_inferred_column_that_has_no_value_yet():
+    empty = rows(low=[None, "NA"], high=[1, 2])
+    assert judge(empty, source(checks=["low <> 'NA'"]))["_invalid"].to_list() == [False, True]
+    assert not judge(empty, source(checks=["high >= low", "low + 1 > 0"]))["_invalid"].any()
+
+
+def test_no_value_is_allowed_by_an_empty_list():
+    assert invalid(["a", None], allowed=[]) == [True, False]
+
+
 def test_a_check_that_names_no_field_or_is_always_null_is_judged():
     assert messages(judge(rows(x=[1]), source(checks=["1 = 2", "NULL"]))) == [["the check `1 = 2` is false"]]
 
@@ -130,6 +143,7 @@ def test_a_check_that_names_no_field_or_is_always_null_is_judged():
         (source(key=["zzz"]), "the columns are city, n"),
         (source(checks=["n + 1"]), "not true or false"),
         (source(checks=["m > 1"]), "m > 1"),
+        (source(checks=["city > n"]), "city > n"),
         (source({"name": "city", "pattern": "(a"}), 'field "city": its `pattern`'),
         (source({"name": "n", "type": "int", "max": "ten"}), 'field "n": its `max`'),
     ],

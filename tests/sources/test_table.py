@@ -126,12 +126,14 @@ def test_any_order_and_batching_of_walks_gives_the_rows_of_the_model(mode, key, 
 
 @pytest.mark.parametrize("mode", ["replace", "merge"])
 def test_comparing_in_many_shares_changes_nothing(tmp_path, monkeypatch, mode):
-    table = Table(tmp_path, key=["k"], mode=mode, partition=IDS)
+    root = tmp_path / "[a] 100%20 b=c 数据"
+    (source_table(root, "s").with_name(".comparing") / "left by a killed run").mkdir(parents=True)
+    table = Table(root, key=["k"], mode=mode, partition=IDS)
     walks = {walk: (IN_ORDER[walk], [(f"k{n % 37}", n % 2 * walk) for n in range(50 - walk * 20)]) for walk in (0, 1)}
     monkeypatch.setattr(table_verdicts, "SHARE_ROWS", 16)
     table.write(*(table.rows(walk, records, partition) for walk, (partition, records) in walks.items()))
     assert Counter(table.visible("_walk", "k", "v", "_conflict")) == model(table.source, walks)
-    assert [path.name for path in source_table(tmp_path, "s").parent.iterdir()] == ["rows.parquet"]
+    assert [path.name for path in source_table(root, "s").parent.iterdir()] == ["rows.parquet"]
 
 
 def test_rows_whose_hashes_collide_are_still_told_apart(tmp_path, monkeypatch):
