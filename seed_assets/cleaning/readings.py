@@ -15,6 +15,8 @@ from seed_assets.cleaning.parsed import MARKS, ORDERS, Lean, kept
 MIXED = "mixed"
 # Evidence that is outnumbered this many times by the values that hang on it overturns nothing.
 STRAY = 100
+# How many values with a group of three it takes for their pattern to count as evidence.
+ENOUGH = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ def settle(
     # Every column's evidence is recorded before any is read, since one may be settled by another.
     shown = {c.field.name: _weigh(c, groups, counts[c.field.name], readings, tallies) for c in leaning}
     numeric = [column.field.name for column in columns if column.field.type in casts.NUMBERS]
-    _note_likely(groups, counts, readings, numeric)
+    blank = {group.scope for group in groups if not group.mark and not readings.get(group.scope, {}).keys() & numeric}
+    for column in leaning:
+        if blank and column.field.name in numeric:
+            _note_likely(column, groups, group_of_row, blank, readings)
     settled: dict[str, Column] = {}
     undecided: dict[int, str] = {}
     for column in leaning:
@@ -124,19 +129,28 @@ def _verdict(tally: Tally, pair: tuple[str, str], expected: str | None) -> str |
 
 
 def _note_likely(
-    groups: list[_Group],
-    counts: dict[str, dict[int, list[int]]],
-    readings: dict[str, dict[str, str]],
-    numeric: list[str],
+    column: Column, groups: list[_Group], group_of_row: pl.Series, blank: set[str], readings: dict[str, dict[str, str]]
 ) -> None:
-    """Where nothing else shows the decimal mark, whole numbers such as 1,200 do."""
-    blank = {group.scope for group in groups if not group.mark and not readings.get(group.scope, {}).keys() & numeric}
-    for name, by_group in counts.items():
-        for index, count in by_group.items():
-            for mark, lean in zip(MARKS, (Lean.LIKELY_FIRST, Lean.LIKELY_SECOND), strict=True):
-                if count[lean] and groups[index].scope in blank:
-                    in_scope = readings.setdefault(groups[index].scope, {})
-                    in_scope[name] = mark if in_scope.get(name, mark) == mark else MIXED
+    """In the scopes where nothing else shows the decimal mark, whole numbers with thousands marks do."""
+    scopes = pl.Series([group.scope for group in groups]).gather(column.per_cell(group_of_row))
+    cells = pl.DataFrame({"scope": scopes, "text": column.text.str.strip_chars(), "lean": column.parsed.leans})
+    text, lean = pl.col("text"), pl.col("lean")
+    is_open = lean == Lean.OPEN.value
+    # Three fixed decimals would give 953.000, and free ones 1.61; so 953 beside 1.610 shows thousands.
+    counted = (
+        (is_open.sum() >= ENOUGH)
+        & (is_open & text.str.ends_with("0")).any()
+        & text.str.contains("^-?[1-9][0-9]{2}$").any()
+        & ~text.str.contains("^-?[0-9]{4,}$").any()
+    )
+    by_scope = cells.filter(pl.col("scope").is_in(list(blank))).group_by("scope")
+    shown = by_scope.agg(
+        ((lean == likely.value).any() | (counted & (is_open & text.str.contains(gap, literal=True)).any())).alias(gap)
+        for likely, gap in ((Lean.LIKELY_FIRST, ","), (Lean.LIKELY_SECOND, "."))
+    )
+    for scope, first, second in shown.iter_rows():
+        if first or second:
+            readings.setdefault(scope, {})[column.field.name] = MIXED if first and second else MARKS[second]
 
 
 def _implied(group: _Group, in_scope: dict[str, str], numeric: list[str]) -> str | None:

@@ -110,3 +110,11 @@ def test_a_number_of_the_documents_own_never_has_a_decimal_comma(keys):
 
 def test_a_missing_value_is_neither_evidence_nor_in_doubt():
     assert read(["9.999", "12"], "float", missing="9.999") == [None, 12]
+
+
+@pytest.mark.parametrize("gap", ".,")
+def test_counts_on_both_sides_of_a_thousand_show_their_thousands_mark(gap):
+    thousands = [1613, 2480, 12345, 7001, 3999]
+    texts = [f"{number:,}".replace(",", gap) for number in thousands]
+    assert read([*texts, "953"]) == [*thousands, 953]
+    assert all(cleaned([*texts, *others]).undecided for others in ([], ["2"], ["953", "4000"]))
