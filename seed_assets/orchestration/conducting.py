@@ -1,0 +1,168 @@
+"""The whole of `seed run`: starts a Dagster run for what is due, and gathers what came of each."""
+
+import gc
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+from seed_assets.config.dataset import Dataset
+from seed_assets.config.project import Project
+from seed_assets.config.source import Source
+from seed_assets.errors import SeedError
+from seed_assets.orchestration import capacity, outcomes, selecting
+from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
+from seed_assets.orchestration.selecting import Request
+from seed_assets.sources import planning
+from seed_assets.sources.results import Mode
+from seed_assets.sources.supplied import supplier_of
+from seed_assets.storage import heartbeats
+
+if TYPE_CHECKING:
+    from seed_assets.orchestration.launching import Launcher
+
+_POLL_SECONDS = 0.1
+
+
+class Audience(Protocol):
+    """Assets are named as in `sources/<id>`."""
+
+    def began(self, asset: str, partitions: int) -> None: ...
+    def beat(self, beats: Sequence[heartbeats.Heartbeat]) -> None: ...
+    def notice(self, message: str) -> None: ...
+    def ended(self, asset: str, outcome: Outcome) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """What the sources of one Dagster run have in common."""
+
+    priority: int
+    scheme: str
+    mode: Mode
+    keys: tuple[str, ...]
+    alone: str  # the id of a source that has to wait for another run, and must hold up no other
+
+
+def conduct(project: Project, request: Request, audience: Audience, verbose: bool = False) -> Report:
+    sources, datasets = selecting.select(project, request.names)
+    selecting.check(project, sources, request)
+    with _Conductor(project, request, audience, verbose) as conductor:
+        conductor.collect(sources)
+        conductor.build(datasets)
+    return Report(
+        {source.id: conductor.sources[source.id] for source in sources},
+        {dataset.name: conductor.datasets[dataset.name] for dataset in datasets},
+    )
+
+
+class _Conductor(ExitStack):
+    def __init__(self, project: Project, request: Request, audience: Audience, verbose: bool) -> None:
+        super().__init__()
+        self._project, self._request, self._audience, self._verbose = project, request, audience, verbose
+        self.sources: dict[str, SourceOutcome] = {}
+        self.datasets: dict[str, DatasetOutcome] = {}
+
+    @cached_property
+    def _launcher(self) -> "Launcher":
+        """Dagster is not imported until there is something to run."""
+        gc.disable()
+        from seed_assets.orchestration.launching import Launcher
+
+        launcher = self.enter_context(Launcher(self._project, self._verbose))
+        gc.freeze()
+        gc.enable()
+        return launcher
+
+    def collect(self, sources: Sequence[Source]) -> None:
+        waiting = list(sources)
+        while unfinished := {source.id for source in sources} - self.sources.keys():
+            ready = [s for s in waiting if not (supplier := supplier_of(s)) or supplier.source not in unfinished]
+            if ready:
+                waiting = [source for source in waiting if source not in ready]
+                self._start(ready)
+            else:
+                self._listen()
+
+    def build(self, datasets: Sequence[Dataset]) -> None:
+        stale = self._stale(datasets)
+        if stale:
+            for name in stale:
+                self._audience.began(f"datasets/{name}", 1)
+            self._launcher.build(stale)
+            while any(name not in self.datasets for name in stale):
+                self._listen()
+        from seed_assets.storage import warehouse
+
+        warehouse.refresh(self._project)
+
+    def _stale(self, datasets: Sequence[Dataset]) -> list[str]:
+        if not datasets:
+            return []
+        from seed_assets.datasets.results import read_result
+        from seed_assets.datasets.staleness import is_stale
+
+        stale: list[str] = []
+        for dataset in datasets:
+            result = read_result(self._project.root, dataset.name)
+            if not result or set(stale).intersection(dataset.dataset_inputs) or is_stale(self._project, dataset):
+                stale.append(dataset.name)
+            else:
+                self.datasets[dataset.name] = outcomes.of_dataset(result)
+        return stale
+
+    def _start(self, sources: Sequence[Source]) -> None:
+        batches: dict[_Batch, list[Source]] = {}
+        for source in sources:
+            try:
+                batch = self._batch_of(source)
+            except SeedError as error:
+                outcomes.record_failure(self._project.root, source.id, outcomes.explain(error))
+                self._end(source.id, SourceOutcome("failed", outcomes.explain(error)))
+                continue
+            if batch:
+                batches.setdefault(batch, []).append(source)
+                self._audience.began(f"sources/{source.id}", len(batch.keys))
+            else:
+                self.sources[source.id] = SourceOutcome(ran=False)
+        steps = {
+            batch: sum(capacity.shares(self._project, source, batch.keys) or 1 for source in members)
+            for batch, members in batches.items()
+        }
+        # Each run starts only its part of the workers, since one that waits for a seat still takes memory.
+        part = min(1.0, capacity.workers(self._project) / max(1, sum(steps.values())))
+        for batch, members in batches.items():
+            keys = batch.keys if members[0].partition else None
+            self._launcher.collect([source.id for source in members], batch.mode, keys, math.ceil(part * steps[batch]))
+
+    def _batch_of(self, source: Source) -> _Batch | None:
+        project, mode = self._project, selecting.mode_of(source, self._request)
+        keys = selecting.keys_of(project, source, self._request)
+        busy = capacity.is_running(project.root, source.id)
+        # With work that another run began, all keys go: those that it never got to show in Dagster are shown now.
+        if not (busy or planning.needs_commit(project, source)):
+            keys = planning.due_keys(project, source, keys, mode)
+            if not keys:
+                return None
+        scheme = repr((source.partition, source.timezone)) if source.partition else ""
+        return _Batch(source.priority, scheme, mode, tuple(keys), source.id if busy else "")
+
+    def _listen(self) -> None:
+        match self._launcher.next_news(_POLL_SECONDS):
+            case str(message):
+                self._audience.notice(message)
+            case (name, outcome):
+                self._end(name, outcome)
+            case None:
+                beats = heartbeats.read_all(self._project.root)
+                self._audience.beat([beat for beat in beats if beat.run in self._launcher.run_ids])
+
+    def _end(self, name: str, outcome: Outcome) -> None:
+        if isinstance(outcome, SourceOutcome):
+            self.sources[name] = outcome
+            self._audience.ended(f"sources/{name}", outcome)
+        else:
+            self.datasets[name] = outcome
+            self._audience.ended(f"datasets/{name}", outcome)

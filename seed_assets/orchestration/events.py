@@ -1,0 +1,58 @@
+"""What steps and the executor tell `seed run` through Dagster's events, and how it is read back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dagster as dg
+import msgspec
+from dagster._core.execution.plan.step import IExecutionStep
+
+from seed_assets.config.secrets import redact
+from seed_assets.orchestration.outcomes import Outcome
+
+SOURCE_TAG, DATASET_TAG, SHARE_TAG = "seed/source", "seed/dataset", "seed/share"
+NOTICE = "notice"  # marks an event whose message is for the console too
+
+_OUTCOME = "outcome"
+
+
+def observation(asset: dg.AssetKey, outcome: Outcome, metadata: Mapping[str, Any]) -> dg.AssetObservation:
+    as_json = dg.MetadataValue.json(msgspec.to_builtins(outcome))
+    return dg.AssetObservation(asset, metadata={**metadata, _OUTCOME: as_json})
+
+
+def outcome_in(event: dg.DagsterEvent) -> Outcome | None:
+    if not event.is_asset_observation:
+        return None
+    found = event.asset_observation_data.asset_observation.metadata[_OUTCOME].value
+    outcome: Outcome = msgspec.convert(found, Outcome)
+    return outcome
+
+
+def failure_in(event: dg.DagsterEvent) -> str:
+    """Of a step or a run that failed."""
+    if event.is_step_failure and (said := event.step_failure_data.user_failure_data) and said.description:
+        return said.description
+    error = getattr(event.event_specific_data, "error", None)
+    if error and error.cls_name == "ChildProcessCrashException":
+        return (
+            "its worker died three times; if the system killed it for lack of memory, lower `workers` or set `memory`"
+        )
+    while error and error.cause:
+        error = error.cause
+    return redact((error.message if error else event.message or "").strip().partition("\n")[0])
+
+
+def notice_in(event: dg.DagsterEvent) -> str | None:
+    return event.message if event.is_engine_event and NOTICE in event.engine_event_data.metadata else None
+
+
+def worker_pid(event: dg.DagsterEvent) -> int | None:
+    if event.event_type != dg.DagsterEventType.STEP_WORKER_STARTED:
+        return None
+    return int(str(event.engine_event_data.metadata["pid"].value))
+
+
+def asset_of(step: IExecutionStep) -> str:
+    tags = step.tags or {}
+    return f"sources/{tags[SOURCE_TAG]}" if SOURCE_TAG in tags else f"datasets/{tags[DATASET_TAG]}"

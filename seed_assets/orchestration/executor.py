@@ -1,0 +1,111 @@
+"""Dagster's multiprocess executor, inside the locks of the run's sources and under a watchdog."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import dagster as dg
+from dagster._core.errors import raise_execution_interrupts
+from dagster._core.events import EngineEventData
+from dagster._core.execution.context.system import PlanOrchestrationContext
+from dagster._core.execution.plan.plan import ExecutionPlan
+from dagster._core.execution.plan.step import IExecutionStep
+from dagster._core.execution.retries import RetryMode
+from dagster._core.executor.multiprocess import MultiprocessExecutor
+from dagster._core.system_config.objects import ResolvedRunConfig
+
+from seed_assets.config.project import Project
+from seed_assets.errors import SeedError
+from seed_assets.orchestration import capacity, events, forkserver, instance, orders, outcomes
+from seed_assets.orchestration.watchdog import Watchdog
+from seed_assets.storage import locks
+
+NAME = "seed"
+
+
+def executor_of(project: Project) -> dg.ExecutorDefinition:
+    @dg.executor(
+        name=NAME, config_schema=orders.EXECUTOR_CONFIG, requirements=dg.multiple_process_executor_requirements()
+    )
+    def executor(context: dg.InitExecutorContext) -> dg.Executor:
+        steps = context.executor_config.get("steps")
+        at_once = steps if isinstance(steps, int) else capacity.workers(project)
+        inner = MultiprocessExecutor(
+            RetryMode.ENABLED, at_once, start_method="forkserver", explicit_forkserver_preload=forkserver.PRELOAD
+        )
+        return Supervised(project, inner)
+
+    return executor
+
+
+class Supervised(dg.Executor):
+    def __init__(self, project: Project, inner: dg.Executor) -> None:
+        self._project, self._inner = project, inner
+
+    @property
+    def retries(self) -> RetryMode:
+        return self._inner.retries
+
+    def execute(
+        self, plan_context: PlanOrchestrationContext, execution_plan: ExecutionPlan
+    ) -> Iterator[dg.DagsterEvent]:
+        context, root = plan_context, self._project.root
+        if instance.PROCESS_TAG not in context.dagster_run.tags:
+            context.instance.add_run_tags(context.run_id, instance.process_tag())
+        steps = {key: execution_plan.get_step_by_key(key) for key in execution_plan.step_keys_to_execute}
+        sources = {key: id for key, step in steps.items() if (id := (step.tags or {}).get(events.SOURCE_TAG))}
+        notify = partial(_notify, context)
+        with ExitStack() as stack:
+            held = {id: stack.enter_context(ExitStack()) for id in sources.values()}
+            # Every run takes its locks in the same order, so no two can wait for each other.
+            with raise_execution_interrupts():
+                for id in sorted(held):
+                    waiting = partial(notify, f"sources/{id}: waiting for another run of it to end")
+                    held[id].enter_context(locks.holding(root, capacity.source_lock(id), waiting))
+            if idle := self._idle_shares(context, steps):
+                for key in idle:
+                    yield dg.DagsterEvent.step_skipped_event(
+                        context.for_step(execution_plan.get_executable_step_by_key(key))
+                    )
+                job = context.job.get_definition()
+                resolved = ResolvedRunConfig.build(job, context.run_config)
+                execution_plan = execution_plan.build_subset_plan(
+                    [key for key in steps if key not in idle], job, resolved
+                )
+            watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
+            reported = set()
+            for event in self._inner.execute(context, execution_plan):
+                step = event.step_key or ""
+                if pid := events.worker_pid(event):
+                    watchdog.watch(step, pid)
+                elif event.is_step_up_for_retry:
+                    notify(f"{events.asset_of(steps[step])}: a worker died; another carries on with its work")
+                elif events.outcome_in(event):
+                    reported.add(step)
+                elif step in sources and (event.is_step_success or event.is_step_failure):
+                    if event.is_step_failure and step not in reported:
+                        outcomes.record_failure(root, sources[step], events.failure_in(event))
+                    if events.SHARE_TAG not in (steps[step].tags or {}):
+                        held[sources[step]].close()
+                yield event
+
+    def _idle_shares(self, context: PlanOrchestrationContext, steps: Mapping[str, IExecutionStep]) -> list[str]:
+        """The `collect` steps that this run has no work for. Starting one costs more than a small source does."""
+        needed: dict[str, int] = {}
+        idle = []
+        for key, step in steps.items():
+            tags = step.tags or {}
+            if events.SHARE_TAG in tags:
+                source = self._project.sources[tags[events.SOURCE_TAG]]
+                if source.id not in needed:
+                    needed[source.id] = 0
+                    with suppress(SeedError):  # `commit` will meet the same error, and report it
+                        order = orders.order_of(self._project, source, context.dagster_run, context.instance)
+                        needed[source.id] = capacity.shares(self._project, source, order.keys)
+                if int(tags[events.SHARE_TAG]) >= needed[source.id]:
+                    idle.append(key)
+        return idle
+
+
+def _notify(context: PlanOrchestrationContext, message: str) -> None:
+    dg.DagsterEvent.engine_event(context, message, EngineEventData(metadata={events.NOTICE: True}))

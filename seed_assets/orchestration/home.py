@@ -1,0 +1,43 @@
+"""Dagster's home folder, which holds the history of runs, and the variables that Dagster reads."""
+
+import os
+from pathlib import Path
+
+from seed_assets.storage import paths
+
+# Carries `seed run --workers` to the processes that load the project for themselves.
+WORKERS_VARIABLE = "SEED_WORKERS"
+
+_HOME = {"env": "DAGSTER_HOME"}  # in place of a path, so that the project can be moved
+_HISTORY = "seed_assets.orchestration.history"
+
+QUIET = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
+SETTINGS = QUIET | {
+    "run_storage": {"module": _HISTORY, "class": "RunStorage", "config": {"base_dir": _HOME}},
+    "event_log_storage": {"module": _HISTORY, "class": "EventStorage", "config": {"base_dir": _HOME}},
+    "schedule_storage": {"module": _HISTORY, "class": "ScheduleStorage", "config": {"base_dir": _HOME}},
+    # Nothing could take the secrets out of what a library prints.
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+    "run_queue": {"max_concurrent_runs": 10, "dequeue_interval_seconds": 1},
+    "sensors": {"use_threads": True, "num_workers": 3},
+    "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30, "success": 30}}},
+}
+
+
+def own_home(root: Path) -> Path:
+    return paths.state_dir(root) / "dagster"
+
+
+def enter(workers: int | None = None) -> None:
+    """Points this process, and those that it starts, at the project and at Dagster's home."""
+    root = Path(os.environ.get("SEED_HOME") or ".").expanduser().resolve()
+    os.environ["SEED_HOME"] = str(root)
+    if workers:
+        os.environ[WORKERS_VARIABLE] = str(workers)
+    os.environ["DAGSTER_HOME"] = str(Path(os.environ.get("DAGSTER_HOME") or own_home(root)).expanduser().resolve())
+    set_defaults()
+
+
+def set_defaults() -> None:
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")

@@ -1,0 +1,142 @@
+"""The asset `sources/<id>`: a `collect` step for each share of its partitions, and a `commit` step after them."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import dagster as dg
+
+from seed_assets.checks.rules import rules_of
+from seed_assets.config.project import Project
+from seed_assets.config.secrets import redact
+from seed_assets.config.source import Source
+from seed_assets.orchestration import (
+    asset_checks,
+    capacity,
+    events,
+    executor,
+    naming,
+    partitioning,
+    source_events,
+    worker,
+)
+from seed_assets.orchestration.orders import Order, order_of
+from seed_assets.sources.progress import Progress
+from seed_assets.sources.results import SourceResult
+from seed_assets.sources.supplied import supplier_of
+from seed_assets.storage import locks
+
+
+def source_asset(project: Project, source: Source) -> dg.AssetsDefinition:
+    key, name, supplier = naming.source_key(source.id), naming.legal(f"sources__{source.id}"), supplier_of(source)
+    checks = asset_checks.specs(key, rules_of(source))
+    outputs = ["result", *(check.get_python_identifier() for check in checks)]
+    inputs = ["supplier"] if supplier else []
+    shares = [
+        _collect_op(project, source, name, index, inputs) for index in range(capacity.most_shares(project, source))
+    ]
+    commit = _commit_op(project, source, name, [*inputs, *(share.name for share in shares)], outputs)
+    graph = dg.GraphDefinition(
+        name,
+        node_defs=[*shares, commit],
+        dependencies={commit.name: {share.name: dg.DependencyDefinition(share.name) for share in shares}},
+        input_mappings=[
+            op.input_def_named(input).mapping_to(op.name, input) for input in inputs for op in (*shares, commit)
+        ],
+        output_mappings=[dg.OutputMapping(output, commit.name, output) for output in outputs],
+    )
+    return dg.AssetsDefinition.from_graph(
+        graph,
+        keys_by_input_name={"supplier": naming.source_key(supplier.source)} if supplier else None,
+        keys_by_output_name={"result": key},
+        partitions_def=partitioning.definition(source),
+        group_name=naming.SOURCES,
+        descriptions_by_output_name={"result": _description(source)},
+        tags_by_output_name={"result": naming.tags(source.tags) | {f"dagster/kind/{source.source_type}": ""}},
+        metadata_by_output_name={"result": _metadata(source)},
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        check_specs=checks,
+    )
+
+
+def _collect_op(project: Project, source: Source, name: str, index: int, inputs: list[str]) -> dg.OpDefinition:
+    @dg.op(
+        name=f"{name}__collect_{index + 1}",
+        ins=dict.fromkeys(inputs, dg.In(dg.Nothing)),
+        out=dg.Out(dg.Nothing),
+        tags=_op_tags(source) | {events.SHARE_TAG: str(index)},
+        retry_policy=worker.AFTER_DEATH,
+    )
+    def collect_share(context: dg.OpExecutionContext) -> None:
+        def job(progress: Progress) -> None:
+            from seed_assets.sources.collecting import collect
+
+            order = order_of(project, source, context.run, context.instance)
+            shares = capacity.shares(project, source, order.keys)
+            if index < shares:
+                collect(project, source, order.keys, order.mode, context.run.run_id, progress, (index, shares))
+
+        if _is_supervised(context):
+            try:
+                worker.work(context, project, naming.source_key(source.id), job)
+            except dg.Failure as failure:
+                context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")
+
+    return collect_share
+
+
+def _commit_op(project: Project, source: Source, name: str, inputs: list[str], outputs: list[str]) -> dg.OpDefinition:
+    @dg.op(
+        name=f"{name}__commit",
+        ins=dict.fromkeys(inputs, dg.In(dg.Nothing)),
+        out=dict.fromkeys(outputs, dg.Out(dg.Nothing, is_required=False)),
+        tags=_op_tags(source),
+        retry_policy=worker.AFTER_DEATH,
+    )
+    def commit_source(context: dg.OpExecutionContext) -> Iterator[Any]:
+        def job(progress: Progress) -> tuple[Order, SourceResult, dict[str, Any]]:
+            from seed_assets.sources.committing import commit
+
+            order = order_of(project, source, context.run, context.instance)
+            result = commit(project, source, order.keys, order.mode, context.run.run_id, progress)
+            for other in project.sources.values():
+                if (supplier := supplier_of(other)) and source.id in (other.id, supplier.source):
+                    partitioning.sync_values(project, other, context.instance)
+            return order, result, source_events.table_metadata(project, source, result)
+
+        lock = locks.holding(project.root, capacity.source_lock(source.id))
+        with nullcontext() if _is_supervised(context) else lock:
+            order, result, table = worker.work(context, project, naming.source_key(source.id), job)
+        yield from source_events.of_result(context, source, order, result, table)
+
+    return commit_source
+
+
+def _is_supervised(context: dg.OpExecutionContext) -> bool:
+    """Under any other executor, as in `dagster.materialize`, nothing holds the lock from step to step."""
+    return context.job_def.executor_def.name == executor.NAME
+
+
+def _op_tags(source: Source) -> dict[str, str]:
+    return {events.SOURCE_TAG: source.id, "dagster/priority": str(source.priority)}
+
+
+def _description(source: Source) -> str:
+    parts = (
+        source.name and f"**{source.name}**",
+        source.description,
+        source.tags and f"Tags: {', '.join(source.tags)}",
+    )
+    return redact("\n\n".join(part for part in parts if part) or f"The {source.source_type} source {source.id}.")
+
+
+def _metadata(source: Source) -> dict[str, Any]:
+    declared = {field.name: f"list<{field.type}>" if field.all else field.type for field in source.fields}
+    facts = {
+        "key": ", ".join(source.key),
+        "mode": "merge" if source.merges else "replace",
+        "schedule": source.schedule and redact(source.schedule),
+        "dagster/table_name": f"sources.{source.id}",
+        "dagster/column_schema": declared and dg.TableSchema(source_events.columns(source, declared)),
+    }
+    return {name: fact for name, fact in facts.items() if fact}

@@ -1,0 +1,70 @@
+"""Kills the workers of a run that have gone silent, and logs the progress of the others."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from seed_assets.orchestration.progress_lines import PROGRESS_SECONDS, progress_line
+from seed_assets.storage import heartbeats
+
+SILENCE_VARIABLE = "SEED_SILENCE_SECONDS"
+
+_TICK = 0.5
+
+
+@dataclass
+class _Watched:
+    process: psutil.Process
+    sign: object = None
+    # Counted in ticks, so that a laptop's sleep, or Ctrl-Z, is no silence.
+    silent_ticks: int = 0
+
+
+class Watchdog(threading.Thread):
+    def __init__(self, root: Path, run: str, log: Callable[[str], object], warn: Callable[[str], object]) -> None:
+        super().__init__(daemon=True)
+        self._root, self._run, self._log, self._warn = root, run, log, warn
+        self._silence = float(os.environ.get(SILENCE_VARIABLE) or 30)
+        self._watched: dict[str, _Watched] = {}
+        self._ended = threading.Event()
+
+    def __enter__(self) -> "Watchdog":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self.join()
+
+    def watch(self, step: str, pid: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._watched[step] = _Watched(psutil.Process(pid))
+
+    def run(self) -> None:
+        ticks = 0
+        while not self._ended.wait(_TICK):
+            ticks += 1
+            beats = {beat.step: beat for beat in heartbeats.read_all(self._root) if beat.run == self._run}
+            for step, watched in list(self._watched.items()):
+                try:
+                    self._check(step, watched, beats.get(step))
+                except psutil.NoSuchProcess:
+                    if self._watched.get(step) is watched:
+                        del self._watched[step]
+            if beats and ticks % round(PROGRESS_SECONDS / _TICK) == 0:
+                self._log(progress_line(beats.values()))
+
+    def _check(self, step: str, watched: _Watched, beat: heartbeats.Heartbeat | None) -> None:
+        # One long call into a library can keep the heartbeat's thread from running, but it uses the processor.
+        sign = (beat and beat.at, watched.process.cpu_times()[:2])
+        watched.silent_ticks = watched.silent_ticks + 1 if sign == watched.sign else 0
+        watched.sign = sign
+        if watched.silent_ticks * _TICK >= self._silence:
+            del self._watched[step]
+            watched.process.kill()
+            self._warn(f"{beat.asset if beat else step}: a worker was silent for {self._silence:g} s, and was ended")

@@ -1,0 +1,100 @@
+"""What every step does besides its work: take a seat, beat, mind the memory, and fail without telling a secret."""
+
+import multiprocessing
+import os
+import socket
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from typing import TypeVar
+
+import dagster as dg
+import psutil
+
+from seed_assets.config.project import Project
+from seed_assets.config.secrets import redact
+from seed_assets.errors import SeedError
+from seed_assets.orchestration import capacity, outcomes
+from seed_assets.sources.progress import Progress
+from seed_assets.storage import heartbeats
+
+T = TypeVar("T")
+
+# Only a worker that died is tried again: the engine has retried whatever can be, and errors are raised as `Failure`.
+AFTER_DEATH = dg.RetryPolicy(max_retries=2)
+
+_BEAT_SECONDS = 0.25
+_BEATS_PER_MEMORY_CHECK = 4
+
+
+def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, job: Callable[[Progress], T]) -> T:
+    _die_with_the_run()
+    pulse = _Pulse(project, context.run.run_id, context.get_step_execution_context().step.key, asset.to_user_string())
+    pulse.start()
+    try:
+        with capacity.seat(project):
+            pulse.phase = "working"
+            return job(pulse.progress)
+    except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+        raise
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        trace = {} if isinstance(error, SeedError) else {"traceback": redact(traceback.format_exc())}
+        failure = dg.Failure(outcomes.explain(error), metadata=trace, allow_retries=False)
+    finally:
+        pulse.stop()
+    # Outside the handler, or Dagster would log the first error as its context.
+    raise failure
+
+
+def is_under_pressure(used: int, allowed: int | None, free_share: float, already: bool) -> bool:
+    """It ends at a lower mark than it began at, so that workers do not flap between the two paces."""
+    margin = 0.1 if already else 0.0
+    return free_share < 0.1 + margin / 2 or (allowed is not None and used > (0.8 - margin) * allowed)
+
+
+class _Pulse(threading.Thread):
+    def __init__(self, project: Project, run: str, step: str, asset: str) -> None:
+        super().__init__(daemon=True)
+        self.progress, self.phase = Progress(), "queued"
+        self._project, self._names = project, (socket.gethostname(), os.getpid(), run, step, asset)
+        self._ended = threading.Event()
+
+    def run(self) -> None:
+        beats = memory = 0
+        while not self._ended.wait(_BEAT_SECONDS if beats else 0.05):
+            if beats % _BEATS_PER_MEMORY_CHECK == 0:
+                memory = self._mind_memory()
+            beats += 1
+            with suppress(OSError):  # a full disk is for the work itself to report
+                beat = heartbeats.Heartbeat(*self._names, self.phase, time.time(), memory, **asdict(self.progress))
+                heartbeats.write(self._project.root, beat)
+
+    def stop(self) -> None:
+        self._ended.set()
+        self.join()
+        heartbeats.erase(self._project.root, os.getpid())
+
+    def _mind_memory(self) -> int:
+        own: int = psutil.Process().memory_full_info().uss
+        others = sum(beat.memory for beat in heartbeats.read_all(self._project.root) if beat.pid != os.getpid())
+        machine = psutil.virtual_memory()
+        self.progress.throttled = is_under_pressure(
+            own + others, self._project.settings.memory, machine.available / machine.total, self.progress.throttled
+        )
+        return own
+
+
+@cache
+def _die_with_the_run() -> None:
+    """The run's process holds the source's lock, so no worker may outlive it."""
+    if parent := multiprocessing.parent_process():
+
+        def wait() -> None:
+            parent.join()
+            os._exit(1)
+
+        threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,78 @@
+"""What each worker last said about itself, in a small file of its own."""
+
+import os
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from seed_assets.storage import paths
+
+# How long the last words of a worker on another machine are believed.
+_FORGOTTEN_AFTER = 120.0
+
+
+class Heartbeat(msgspec.Struct, frozen=True):
+    host: str
+    pid: int
+    run: str
+    step: str
+    asset: str  # sources/<id> or datasets/<name>
+    phase: str  # queued, collecting or building
+    at: float
+    memory: int = 0  # bytes that this worker shares with no other process
+    partitions: int = 0
+    done: int = 0
+    requests: int = 0
+    failed_requests: int = 0
+    records: int = 0
+    bytes: int = 0
+    waiting: int = 0
+    throttled: bool = False
+
+
+def write(root: Path, beat: Heartbeat) -> None:
+    # Not `write_whole`: a heartbeat need not survive a power cut, and must not wait for a busy disk.
+    path = _path(root, beat.host, beat.pid)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".tmp")
+    draft.write_bytes(msgspec.json.encode(beat))
+    draft.replace(path)
+
+
+def erase(root: Path, pid: int) -> None:
+    _path(root, socket.gethostname(), pid).unlink(missing_ok=True)
+
+
+def read_all(root: Path) -> list[Heartbeat]:
+    """Of the workers that are alive. What a killed one left is removed."""
+    beats = []
+    for path in sorted(_folder(root).glob("*.json")):
+        with suppress(OSError, msgspec.DecodeError):
+            beat = msgspec.json.decode(path.read_bytes(), type=Heartbeat)
+            if _is_alive(beat):
+                beats.append(beat)
+            else:
+                path.unlink()
+    return beats
+
+
+def _is_alive(beat: Heartbeat) -> bool:
+    if time.time() - beat.at > _FORGOTTEN_AFTER:
+        return False
+    if beat.host == socket.gethostname():
+        try:
+            os.kill(beat.pid, 0)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+    return True
+
+
+def _folder(root: Path) -> Path:
+    return paths.state_dir(root) / "workers"
+
+
+def _path(root: Path, host: str, pid: int) -> Path:
+    return _folder(root) / f"{host}-{pid}.json"
