@@ -76,15 +76,14 @@ def cell_frame(chunks: Sequence[CellChunk], fields: Sequence[Field]) -> pl.DataF
     columns = []
     for name in dict.fromkeys(chain.from_iterable(chunk.cells for chunk in chunks)):
         cells = list(chain.from_iterable(chunk.cells.get(name) or repeat(None, chunk.count) for chunk in chunks))
-        columns.append(list_series(name, cells) if name in lists else pl.Series(name, cells, pl.String))
+        columns.append(_list_series(name, cells) if name in lists else pl.Series(name, cells, pl.String))
     return pl.DataFrame(columns, height=sum(chunk.count for chunk in chunks))
 
 
-def list_series(name: str, cells: list[Cell]) -> pl.Series:
+def _list_series(name: str, cells: list[Cell]) -> pl.Series:
     # polars builds a Series for each Python list that it is given, which is ten times slower than splitting.
-    joined = ["\0".join((*cell, "")) if cell is not None else None for cell in cells]
-    parts = pl.Series(name, joined, pl.String).str.split("\0")
-    return parts.list.head(parts.list.len() - 1)
+    joined = ["\0".join(cell) if cell else None for cell in cells]
+    return pl.Series(name, joined, pl.String).str.split("\0")
 
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

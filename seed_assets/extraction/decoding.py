@@ -4,15 +4,18 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from w3lib.encoding import html_encoding, resolve_encoding, to_unicode
+from w3lib.encoding import html_body_declared_encoding, html_encoding, resolve_encoding, to_unicode
 
 from seed_assets.errors import SourceError
 
 BLOCK_BYTES = 2**20
 
 _MULTIBYTE = ("gbk", "gb18030", "big5hkscs", "cp932", "euc_jp", "cp949")
+_ASCII = bytes(range(128))
+_UNASSIGNED = re.compile("[\ue000-\uf8ff\ufffd]")
 _THREE_BYTES = re.compile(rb"[\xe0-\xef][\x80-\xbf]{2}")
 
 
@@ -54,31 +57,40 @@ def encoding_of(sample: bytes, content_type: str | None, source_encoding: str | 
         return _widest(_codec(source_encoding))
     if sample.isascii():
         return "iso2022_jp" if b"\x1b$B" in sample[:4096] else "utf-8"
-    declared = html_encoding(content_type, sample if markup else _undeclared(sample))
+    sample = sample.lstrip() if markup else _undeclared(sample)
+    declared = html_encoding(content_type, sample)
     # Legacy text is next to never valid UTF-8, but a word or two of Chinese can pass for two-byte letters.
     if _fits(sample, "utf-8") and (declared not in _MULTIBYTE or _THREE_BYTES.search(sample)):
         return "utf-8"
-    for candidate in (declared, html_encoding(None, sample) if markup else declared):
-        # Servers say Latin-1 of pages that they know nothing about, and any bytes fit it.
-        if candidate != "cp1252" and _fits(sample, candidate):
-            return _widest(candidate)
+    claims = list(dict.fromkeys([declared, html_body_declared_encoding(sample) or declared]))
+    # Any bytes fit Latin-1, which servers say of pages that they know nothing about. Nearly all of GBK fits Big5.
+    fitting = [claim for claim in claims if claim != "cp1252" and _fits(sample, claim)]
+    if fitting == claims == [declared] and declared != "big5hkscs":
+        return _widest(declared)
     detected = html_encoding(None, _undeclared(sample))
+    if fitting == ["big5hkscs"] and detected == "gbk" and len(sample.translate(None, _ASCII)) > 40:
+        return _widest(detected)
+    if fitting:
+        return _widest(detected if detected in fitting and detected in _MULTIBYTE else fitting[0])
     return declared if declared == "cp1252" and detected not in _MULTIBYTE else _widest(detected)
 
 
 def _undeclared(sample: bytes) -> bytes:
-    return sample.replace(b"<", b" ")
+    """With no tag to declare anything, and not ending in half a character, which rules an encoding out."""
+    lines = sample.rpartition(b"\n")[0] if len(sample) > 4096 else b""
+    return (sample if lines.isascii() else lines).replace(b"<", b" ")
 
 
 def _fits(sample: bytes, encoding: str) -> bool:
     """Whether it reads, but for the odd character that was cut in two."""
-    try:
-        sample.decode(encoding)
-    except UnicodeDecodeError:
-        text = to_unicode(sample, encoding).removesuffix("\ufffd" if len(sample) > 4096 else "")
-        foreign = len(text) - len(text.encode("ascii", "ignore"))
-        return text.count("\ufffd") * (4 if encoding == "utf-8" else 50) <= foreign
-    return True
+    if encoding == "utf-8":
+        with suppress(UnicodeDecodeError):
+            sample.decode()
+            return True
+    text = to_unicode(sample, encoding).removesuffix("\ufffd" if len(sample) > 4096 else "")
+    foreign = len(text) - len(text.encode("ascii", "ignore"))
+    faults = text.count("\ufffd") * 4 if encoding == "utf-8" else len(_UNASSIGNED.findall(text)) * 50
+    return faults <= foreign
 
 
 def _codec(label: str) -> str:

@@ -99,7 +99,7 @@ def _plain_text(head: bytes, says_json: bool, says_lines: bool, says_table: bool
     is_delimited = len(lines) > 1 and sum(bool(re.search(rb"[,;\t|]", line)) for line in lines) > 1
     if says_lines:
         return "jsonl"
-    if head.startswith(b"{") or (says_json and (head.startswith(b"[") or not is_delimited)):
+    if head.startswith(b"{") or (says_json and not is_delimited):
         return "json"
     if not reading.rule.list_selector and (is_delimited or reading.source.source_type == "file"):
         return "csv"

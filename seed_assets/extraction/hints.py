@@ -39,7 +39,7 @@ def paging_hint(around: Mapping[str, str | None], count: int) -> str | None:
     has_more = f", has_more: {_quoted(more)}" if more else ""
     for selector in sorted(tokens, key=lambda selector: not _is_link(around[selector] or "")):
         if (text := around[selector]) and text not in _NOTHING and text != "true":
-            if _is_link(text):
+            if _is_link(text) or re.search(r"(url|uri|link|href|'next'\])$", selector.lower()):
                 return f"paginate: {{type: next_url, selector: {_quoted(selector)}}}"
             return f"paginate: {{type: cursor, selector: {_quoted(selector)}, param: <its parameter>{has_more}}}"
     if more or pages_left or any(around[selector] == "true" for selector in tokens):

@@ -9,7 +9,7 @@ from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
 from seed_assets.extraction.json.selectors import Matches, Selector, parse, select, spread, unpacked
 from seed_assets.extraction.json.syntax import Text
-from seed_assets.extraction.json.values import VOID, Values, kind
+from seed_assets.extraction.json.values import VOID, Values, is_null, kind
 from seed_assets.extraction.names import listing, snake_case
 
 _LIST_KEYS = frozenset(
@@ -79,8 +79,11 @@ def _is_there(roots: Values, selector: Selector, matches: Matches) -> bool:
     """A null list is there; one under a null, as in a GraphQL error, is not."""
     if matches.values.items:
         return any(item and item is not VOID for item in matches.values.items)
-    before = Selector(None, selector.steps[: selector.steps.index(None)], False)
-    return any(item is not VOID and kind(item) in b"[{n" for item in select(roots, before).values.items)
+    # A `*` found nothing, which is right only if what it was applied to is an empty list.
+    for at in reversed([at for at, step in enumerate(selector.steps) if step is None]):
+        if lists := select(roots, Selector(None, selector.steps[:at], False)).values.items:
+            return any(item is not VOID and kind(item) in b"[{n" for item in lists)
+    return False
 
 
 def _records_at(matches: Matches, selector: Selector, rule: ParseRule, text: str) -> Matches:
@@ -116,7 +119,7 @@ def _missing(roots: Values, selectors: Sequence[str]) -> SourceError:
     reached, place = roots, ""
     for step in parse(selectors[0]).steps:
         child = select(reached, Selector(None, (step,), False)).values
-        if not any(item and item is not VOID for item in child.items):
+        if all(map(is_null, child.items)):
             break
         reached, place = child, place + (f".{step}" if isinstance(step, str) else f"[{'*' if step is None else step}]")
     subject = f'"{place.removeprefix(".")}"' if place else "the reply"

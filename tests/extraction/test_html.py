@@ -1,0 +1,115 @@
+from functools import partial
+from html import escape
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seed_assets.errors import SourceError
+from tests.support import reading
+
+read = partial(reading.read, kind="web_list")
+opened = partial(reading.opened, kind="web_list")
+
+
+@pytest.mark.parametrize(
+    ("inside", "text"),
+    [
+        ("a\n  <b>b</b>c", "a bc"),
+        ("<p>a</p><p>b<br>c</p>d", "a b c d"),
+        ("a<script>if (1 < 2) x('<p>')</script><style>b {}</style><!-- <i> -->b", "ab"),
+        ('<i title="a > b">1 &lt; 2 &amp;lt;&nbsp;3</i>', "1 < 2 &lt; 3"),
+        ("10<sup>3</sup> 1<sup>st</sup>", "10³ 1st"),
+        ("<script>x()</script>", ""),
+        ("<ul><li>a<li>b", "a b"),
+    ],
+)
+def test_text_reads_as_it_does_on_the_page(inside, text):
+    assert read(f"<div>{inside}</div>", {"v": "div"}) == {"v": [text]}
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.text("ab<>&\"'; \n\xa0中", max_size=8), min_size=1, max_size=3))
+def test_escaped_text_survives_inline_markup(parts):
+    inside = "".join(f'<span title="{escape(part)}">{escape(part)}</span>' for part in parts)
+    assert read(f"<p>{inside}</p>", {"v": "p"}) == {"v": [" ".join("".join(parts).split())]}
+
+
+def test_a_script_that_is_asked_for_is_exact():
+    assert read('<script id=d>{"a":  "<b>"}</script>', {"v": "#d"}) == {"v": ['{"a":  "<b>"}']}
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        (".", ["in one x", "two"]),
+        ("> a", ["one", "two"]),
+        (":scope > a", ["one", "two"]),
+        ("div", ["in", None]),
+        ("div.item > a", ["one", "two"]),
+        ("section a", [None, None]),
+        ("+ p", ["after", None]),
+        ("+ p b", ["after", None]),
+        ("~ hr + i", [None, "last"]),
+        ('a:contains("tw")', [None, "two"]),
+        ("a:contains(one) + span", ["x", None]),
+        ("> a:not(:contains('one'))", [None, "two"]),
+        ([".gone", "span", "a"], ["x", "two"]),
+        ({"selector": "a", "attr": "href"}, ["/1", "/2"]),
+        ({"selector": ".", "attr": "id"}, ["i1", None]),
+        ({"attr": "id"}, ["i1", None]),
+        ({"selector": "a, span, a[href]", "all": True}, [["in", "one", "x"], ["two"]]),
+        ({"selector": "span", "all": True}, [["x"], None]),
+    ],
+)
+def test_selectors_are_relative_to_the_record(field, values):
+    page = """<section><div class=item id=i1><div><a>in</a></div><a href=/1>one</a> <span>x</span></div>
+        <p><b>after</b></p><div class=item><a href=/2>t<b>wo</b></a></div><hr><i>last</i></section>"""
+    assert read(page, {"v": field}, list_selector=".item") == {"v": values}
+
+
+def test_a_record_may_be_the_element_that_a_field_names():
+    fields = {"v": {"selector": "a", "attr": "href"}}
+    assert read("<a href=1>x</a><a href=2>y</a>", fields, list_selector="a") == {"v": ["1", "2"]}
+
+
+def test_rows_that_come_without_their_table_are_kept():
+    assert read("<tr><td>1<td>a<tr><td>2<td>b", {"v": "td:nth-child(2)"}, list_selector="tr") == {"v": ["a", "b"]}
+
+
+def test_a_list_without_fields_gives_text_and_link():
+    assert read("<li><a href=/1>one</a>", list_selector="li") == {"text": ["one"], "link": ["/1"]}
+
+
+def test_a_field_is_present_if_any_record_has_it():
+    fields = {"a": "a", "b": "b", "c": "i"}
+    assert reading.present("<li><a></a><li><b>x</b>", fields, kind="web_list", list_selector="li") == {"a", "b"}
+
+
+def test_no_match_is_an_error_on_a_first_page_only():
+    with pytest.raises(SourceError, match=r'"li" matches nothing.*Log in'):
+        read("<title>Log in</title>", {"v": "."}, list_selector="li")
+    assert read("<p>", {"v": "."}, list_selector="li", first=False) == {"v": []}
+    assert read("<p>", {"v": "."}, list_selector="li", source={"allow_empty": True}) == {"v": []}
+
+
+@pytest.mark.parametrize(
+    ("selector", "advice"), [("a[", ""), ("a::attr(href)", "`attr`"), ("//a", "XPath"), ("a,", "")]
+)
+def test_a_bad_selector_names_its_field(selector, advice):
+    with pytest.raises(SourceError, match=f'field "v".*not a CSS selector.*{advice}'):
+        read("<p>", {"v": selector})
+
+
+def test_links_and_their_base():
+    page = opened(
+        """<base href="/items/"><li class=next><a href=" 2 "><b>Next</b></a></li><a id=end href="#">End</a>"""
+    )
+    assert page.base_url == "http://site.test/items/"
+    assert [page.link(s) for s in ("li.next", "b", "a:contains('Next')", "#end", "i")] == ["2", "2", "2", None, None]
+    assert page.value("li") == "Next"
+
+
+def test_a_bottomless_page_is_refused():
+    with pytest.raises(SourceError, match="nested"):
+        read("<div>" * 200_000 + "</div>" * 200_000, {"v": "div"})
