@@ -53,11 +53,13 @@ class Body:
             else:
                 self.is_cut = True
             return 0
-        if self.size <= IN_MEMORY:
-            self._chunks.append(chunk)
-            return None
         try:
-            (self._file or self._spill()).write(chunk)
+            if self._file:
+                self._file.write(chunk)
+            else:
+                self._chunks.append(chunk)
+                if self.size > IN_MEMORY:
+                    self._spill()
         except OSError as error:
             self._cannot_write(error)
             return 0
@@ -83,14 +85,13 @@ class Body:
             self._path.unlink(missing_ok=True)
         return b"".join(self._chunks)[:_START]
 
-    def _spill(self) -> BinaryIO:
+    def _spill(self) -> None:
         self._spool.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(self._spool)
         descriptor, name = tempfile.mkstemp(prefix=f"{os.getpid()}-", suffix=".body", dir=self._spool)
         self._path, self._file = Path(name), os.fdopen(descriptor, "wb")
         self._file.writelines(self._chunks)
         self._chunks = [b"".join(self._chunks)[:_START]]
-        return self._file
 
     def _cannot_write(self, error: OSError) -> None:
         self.refusal = f"it cannot be written to {self._spool}: {error.strerror}"

@@ -1,6 +1,7 @@
 """What a source's `auth` adds to a request for its own origin."""
 
 import base64
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
     from seed_assets.fetching.oauth import Tokens
 
 
+@lru_cache(maxsize=64)
 def basic(username: str, password: str) -> str:
     encoded = base64.b64encode(f"{username}:{password}".encode()).decode()
-    remember(encoded, "basic_credentials")
+    remember(encoded, "basic_auth")
     return f"Basic {encoded}"
 
 

@@ -62,6 +62,11 @@ class Fetcher:
             if outcome.response and outcome.response.temporary and isinstance(outcome.response.body, Path):
                 outcome.response.body.unlink(missing_ok=True)
 
+    @property
+    def paused_for(self) -> float:
+        """The seconds left of the longest pause that a host asked for, and that holds requests back."""
+        return self._queues.paused_for()
+
     def throttle(self, on: bool) -> None:
         self._at_once = 1 if on else max(_AT_ONCE, self._source.concurrency)
 
@@ -75,7 +80,7 @@ class Fetcher:
             target = self._unsigned(target_of(request.url))
             public_only = self._is_public(request.linked_from)
         except ValueError:
-            self._finished.append((ticket, Outcome(None, failure(request.url.rpartition("@")[2], "is no valid URL"))))
+            self._finished.append((ticket, Outcome(None, failure(request.url, "is no valid URL"))))
             return
         if request.linked_from is None:
             self._own.add(target)
@@ -146,7 +151,7 @@ class Fetcher:
         is_own, proxy = origin in self._own.logins, self._proxies.to(origin)
         if proxy and job.public_only and self._addresses.resolves_privately(origin.host):
             raise NotSent(PRIVATE, forbidden=True)
-        route = Route(robots.SIZE if job.is_robots else self._size, proxy, is_own, job.public_only)
+        route = Route(robots.SIZE if job.is_robots else self._size, proxy, is_own, job.public_only, job.decompresses)
         self._transport.start(self._credentials.signed(url) if is_own else url, self._headers.message(job), route, job)
 
     def _drive(self, timeout: float) -> bool:
@@ -169,6 +174,10 @@ class Fetcher:
             self._finish(job, job.failed(PRIVATE, forbidden=True))
         elif fault is Fault.LASTING:
             self._finish(job, job.failed(cause_of(response), response))
+        elif fault is Fault.MISLABELLED and job.decompresses:
+            job.decompresses = False
+            job.note(response)
+            self._queues.add(job)
         elif fault or is_throttled or retries.is_passing(status, self._source.retry):
             if can_wait:
                 self._retry(job, cause_of(response), response)

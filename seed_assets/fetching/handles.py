@@ -1,6 +1,8 @@
 """One libcurl handle, which carries out one exchange after another."""
 
 import enum
+import os
+import re
 import socket
 import time
 from dataclasses import dataclass
@@ -23,20 +25,21 @@ _LASTING = {
     pycurl.E_SSL_CACERT_BADFILE: "the trusted certificates cannot be read ({})",
     pycurl.E_URL_MALFORMAT: "it is no valid URL ({})",
     pycurl.E_UNSUPPORTED_PROTOCOL: "the server does not answer in HTTP ({})",
-    pycurl.E_BAD_CONTENT_ENCODING: "its Content-Encoding cannot be undone ({})",
 }
 _PASSING = {
     pycurl.E_PARTIAL_FILE: "the reply was cut off ({})",
     pycurl.E_GOT_NOTHING: "the server closed the connection without a reply",
     pycurl.E_RECV_ERROR: "the connection was cut off ({})",
-    pycurl.E_WRITE_ERROR: "its compressed body is damaged or cut off ({})",
+    pycurl.E_BAD_CONTENT_ENCODING: "its compressed body is damaged or cut off ({})",
 }
+_COMPRESSION = re.compile(r"gzip|deflate|\bbr\b|zstd|compress", re.IGNORECASE)
 
 
 class Fault(enum.Enum):
     PASSING = enum.auto()  # worth another try
     LASTING = enum.auto()
     FORBIDDEN = enum.auto()
+    MISLABELLED = enum.auto()  # a Content-Encoding such as `UTF-8`, which browsers ignore and libcurl does not
 
 
 class Route(NamedTuple):
@@ -46,6 +49,7 @@ class Route(NamedTuple):
     proxy: str = ""
     keeps_cookies: bool = False
     public_only: bool = False
+    decompresses: bool = True
 
 
 class Message(NamedTuple):
@@ -69,29 +73,30 @@ class Handle:
     _body: Body
     deadlines: Deadlines
 
-    def __init__(self, route: Route, shared: pycurl.CurlShare, spool: Path) -> None:
+    def __init__(self, route: Route, shared: pycurl.CurlShare, spool: Path, read_size: int) -> None:
         self.route, self._spool = route, spool
         self.curl = curl = pycurl.Curl()
         self._message: Message | None = None
         self._lines: list[bytes] = []
         self._url, self._fetched_at, self._met_private = "", 0.0, False
-        ca_file, ca_folder = authorities()
+        ca_file, ca_folder = (path and os.fsencode(path) for path in authorities())
         curl.setopt(pycurl.CAINFO, ca_file)
         curl.setopt(pycurl.CAPATH, ca_folder)
         curl.setopt(pycurl.PROXY_CAINFO, ca_file)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
-        curl.setopt(pycurl.PROXY, route.proxy)
+        curl.setopt(pycurl.PROXY, os.fsencode(route.proxy))
         curl.setopt(pycurl.NOPROXY, "")
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.CONNECTTIMEOUT, 86400)  # Deadlines has the real one.
         curl.setopt(pycurl.PATH_AS_IS, True)
-        curl.setopt(pycurl.ACCEPT_ENCODING, "")
-        curl.setopt(pycurl.BUFFERSIZE, 256 * 2**10)
+        curl.setopt(pycurl.ACCEPT_ENCODING, "" if route.decompresses else None)
+        curl.setopt(pycurl.BUFFERSIZE, read_size)
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         if route.limit.key:
             curl.setopt(pycurl.MAXFILESIZE_LARGE, route.limit.size)
         if route.keeps_cookies:
             curl.setopt(pycurl.SHARE, shared)
+            curl.setopt(pycurl.COOKIEFILE, "")
         if route.public_only and not route.proxy:
             curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
             curl.setopt(pycurl.PREREQFUNCTION, self._check_reused)
@@ -130,6 +135,8 @@ class Handle:
         fault, error = self._fault(code, detail) if failed or body.refusal else (None, None)
         latency = (now - self.deadlines.started) * 1000
         headers = _headers(self._lines)
+        if code == pycurl.E_BAD_CONTENT_ENCODING and not _COMPRESSION.search(headers.get("content-encoding", "")):
+            fault = Fault.MISLABELLED
         is_file = not isinstance(content, bytes)
         response = Response(self._url, status, self._fetched_at, latency, headers, content, is_file, error)
         address = "" if self.route.proxy else curl.getinfo(pycurl.PRIMARY_IP)

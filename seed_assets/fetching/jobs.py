@@ -18,6 +18,7 @@ class Job:
     body: bytes | None
     public_only: bool
     is_robots: bool = False
+    decompresses: bool = True
     hops: tuple[str, ...] = ()  # the URLs that redirected
     earlier: tuple[Response, ...] = ()
     retries: int = 0

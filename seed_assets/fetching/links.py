@@ -8,7 +8,7 @@ import ada_url
 
 from seed_assets.fetching.files import has_scheme, is_remote
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = re.compile(rf"<([^<>]*+)>((?:{_QUOTED}|[^,<])*+)")
 _PARAMETER = re.compile(rf";\s*+([^\s=;]++)\s*+(?:=\s*+({_QUOTED}|[^;]*+))?")
 
@@ -30,7 +30,7 @@ def next_in(link_header: str | None) -> str | None:
     """The target of the first `next` link (RFC 8288), as it is written there."""
     for link in _LINK.finditer(link_header or ""):
         # Reversed, as the first of two parameters with one name is the one that counts.
-        parameters = {name.lower(): value.strip('" ') for name, value in reversed(_PARAMETER.findall(link[2]))}
+        parameters = {name.lower(): value.strip("\"' ") for name, value in reversed(_PARAMETER.findall(link[2]))}
         # A link with an anchor is about some other document.
         if "next" in parameters.get("rel", "").lower().split() and not parameters.get("anchor"):
             return link[1].strip()

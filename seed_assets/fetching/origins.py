@@ -10,6 +10,7 @@ import ada_url
 
 from seed_assets.config.source import Source
 
+_LONGEST = 200_000
 _START = re.compile(r"https?://[^/?#\\]+", re.IGNORECASE)
 _SENDABLE = re.compile(r"/[!-\[\]-~]*")
 
@@ -30,6 +31,8 @@ class Target(NamedTuple):
 def target_of(url: str) -> Target:
     """Keeps the spelling of a path and query that can be sent as they are. Raises ValueError if it is no URL."""
     url = url.partition("#")[0]
+    if len(url) > _LONGEST:
+        raise ValueError("too long")
     start = _START.match(url)
     if start is None or not _SENDABLE.fullmatch(url, start.end()):
         url = ada_url.normalize_url(url)
@@ -52,7 +55,7 @@ def _authority(start: str) -> tuple[Origin, tuple[str, str] | None]:
 def configured(source: Source) -> Iterator[Target]:
     """The origins that can be read from the config alone: those with no placeholder but a listed `{value}`."""
     details = [level.detail for level in source.parse_rule.levels if level.detail]
-    paged = [each.paginate.url for each in (source, *details) if each.paginate and each.paginate.url]
+    paged = [each.url for each in (source.paginate, *(detail.paginate for detail in details)) if each and each.url]
     values = source.partition.values if source.partition else None
     for template in (*source.url, *(detail.url for detail in details), *paged):
         written = _START.match(template)

@@ -22,6 +22,7 @@ class Host:
         self.running = 0
         self.crawl_delay = 0.0
         self.ask_at = 0.0
+        self.paused_until = 0.0
         self.closed_until = 0.0  # the end of a pause that is too long to wait for
 
 
@@ -29,7 +30,8 @@ class Queues:
     def __init__(self, allowances: Allowances, ledger: Ledger, addresses: Addresses, longest_pause: float) -> None:
         self._allowances, self._ledger, self._addresses, self._longest = allowances, ledger, addresses, longest_pause
         self._hosts: dict[tuple[str, int], Host] = {}
-        self._unsettled: dict[Host, None] = {}  # with jobs that wait, or with news for the ledger
+        self._waiting: dict[Host, None] = {}
+        self._released: set[Host] = set()  # since the ledger was last told
         self._later: list[tuple[float, int, Job]] = []
         self._order = itertools.count()
         self.wake_at = math.inf
@@ -49,7 +51,7 @@ class Queues:
             host.jobs.appendleft(job)
         else:
             host.jobs.append(job)
-        self._unsettled[host] = None
+        self._waiting[host] = None
 
     def add_later(self, job: Job, seconds: float) -> None:
         heapq.heappush(self._later, (time.monotonic() + seconds, next(self._order), job))
@@ -57,7 +59,7 @@ class Queues:
     def release(self, host: Host) -> None:
         host.running -= 1
         host.ask_at = 0
-        self._unsettled[host] = None
+        self._released.add(host)
 
     def pause(self, host: Host, seconds: float) -> bool:
         """False if it is too long. Such a pause is not stored, as other credentials may well end it."""
@@ -66,6 +68,9 @@ class Queues:
             return False
         self._ledger.pause(host.key, seconds)
         return True
+
+    def paused_for(self) -> float:
+        return max(0, max((host.paused_until for host in self._waiting), default=0) - time.monotonic())
 
     def take(self, room: int) -> tuple[list[Job], list[Job]]:
         """The jobs that may start now, each to be released later; and those whose host is closed."""
@@ -78,15 +83,19 @@ class Queues:
         self.wake_at = self._later[0][0] if self._later else math.inf
         ready: list[Job] = []
         refused: list[Job] = []
-        for host in list(self._unsettled):
-            if host.jobs and now < host.closed_until:
+        for host in list(self._waiting):
+            if len(ready) >= room:
+                break
+            if now < host.closed_until:
                 refused += host.jobs
                 host.jobs.clear()
                 host.ask_at = 0
-            if now >= host.ask_at and (len(ready) < room or not host.ask_at):
+            if now >= host.ask_at:
                 ready += self._claim(host, min(len(host.jobs), room - len(ready)), now)
-            if host.jobs and len(ready) < room:
+            if host.jobs:
                 self.wake_at = min(self.wake_at, host.ask_at)
+        for host in list(self._released):
+            self._claim(host, 0, now)
         return ready, refused
 
     def _claim(self, host: Host, wanted: int, now: float) -> list[Job]:
@@ -95,15 +104,17 @@ class Queues:
         if allowance.public_interval > interval and self._addresses.may_be_public(host.name):
             interval = allowance.public_interval
         interval = max(interval, host.crawl_delay)
-        grant = self._ledger.claim(host.key, host.running, max(wanted, 0), host.window.size, interval)
+        grant = self._ledger.claim(host.key, host.running, wanted, host.window.size, interval)
+        host.paused_until = now + grant.paused_for
         if grant.paused_for > self._longest:
             host.closed_until = now + grant.paused_for
         host.running += grant.requests
-        host.ask_at = now + grant.ask_in if wanted > 0 else now
+        host.ask_at = now + grant.ask_in if wanted else 0
+        self._released.discard(host)
         jobs = [host.jobs.popleft() for _ in range(grant.requests)]
         if jobs or not host.jobs:
             # To the back of the line, for when there is not room for all hosts.
-            del self._unsettled[host]
+            self._waiting.pop(host, None)
             if host.jobs:
-                self._unsettled[host] = None
+                self._waiting[host] = None
         return jobs

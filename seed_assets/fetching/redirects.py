@@ -1,6 +1,6 @@
 """Redirects, one hop at a time."""
 
-from seed_assets.config.secrets import redact_body
+from seed_assets.config.secrets import redact
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.jobs import Job, NotSent
 from seed_assets.fetching.links import resolve
@@ -31,7 +31,7 @@ def follow(job: Job, response: Response, own: OwnOrigins, limit: int) -> None:
     own.redirected(job.target.origin, target.origin)
     if status == 303 or (status in (301, 302) and job.method == "POST"):
         job.method, job.body = "GET", None
-    if job.body and target.origin not in own.logins and redact_body(job.body) != job.body:
+    if job.body and target.origin not in own.logins and redact(text := job.body.decode(errors="replace")) != text:
         raise NotSent(f"HTTP {status} would send a secret in the request's body to {target.origin.url}", forbidden=True)
     job.note(response)
-    job.target, job.hops = target, hops
+    job.target, job.hops, job.decompresses = target, hops, True

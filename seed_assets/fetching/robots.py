@@ -1,9 +1,11 @@
 """robots.txt as RFC 9309 has it: fetched once for each origin, while that origin's jobs wait."""
 
+import codecs
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 from seed_assets.fetching.bodies import SizeLimit
 from seed_assets.fetching.jobs import Job
@@ -25,7 +27,7 @@ class Rules:
     parsed: "Protego | None" = None
     unreadable: Outcome | None = None
 
-    @property
+    @cached_property
     def crawl_delay(self) -> float:
         return max(self.parsed.crawl_delay(agent) or 0 for agent in self.agents) if self.parsed else 0
 
@@ -47,7 +49,8 @@ class Rules:
 def parse(content: bytes, agents: Sequence[str]) -> Rules:
     from protego import Protego
 
-    return Rules(agents, Protego.parse(content.decode("utf-8-sig", errors="replace")))
+    # Protego would take a byte order mark, or part of one, for the start of the first line's name.
+    return Rules(agents, Protego.parse(content.lstrip(codecs.BOM_UTF8).decode(errors="replace")))
 
 
 def _rules_in(outcome: Outcome, agents: Sequence[str]) -> Rules:
@@ -82,7 +85,7 @@ class Robots:
 
     def learn(self, fetch: Job, outcome: Outcome) -> list[Job]:
         """Gives back the jobs that were held."""
-        key = next(key for key in self._waiting if key == fetch.ticket)
+        key = cast("tuple[Origin, bool]", fetch.ticket)
         rules = _rules_in(outcome, self._agents)
         if rules.unreadable:
             self._known[key] = (rules, time.monotonic() + _FAILURE_KEPT_FOR)

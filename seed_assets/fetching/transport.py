@@ -33,6 +33,9 @@ class Transport(Generic[T]):
         self._idle: defaultdict[Route, list[Handle]] = defaultdict(list)
         self._busy: dict[pycurl.Curl, tuple[Handle, T]] = {}
         self._metered: dict[pycurl.Curl, int] = {}
+        # Small reads keep metered traffic smooth.
+        self._read_size = (16 if meter else 256) * 2**10
+        self._is_paying = False
         self._clock = Clock()
         self._next_look = self._resume_at = 0.0
 
@@ -41,7 +44,7 @@ class Transport(Generic[T]):
 
     def start(self, url: str, message: Message, route: Route, tag: T) -> None:
         idle = self._idle[route]
-        handle = idle.pop() if idle else Handle(route, self._cookies, self._spool)
+        handle = idle.pop() if idle else Handle(route, self._cookies, self._spool, self._read_size)
         handle.prepare(url, message, Deadlines(self._timeout, self._is_download, self._clock.tick()))
         self._busy[handle.curl] = (handle, tag)
         self._multi.add_handle(handle.curl)
@@ -72,6 +75,8 @@ class Transport(Generic[T]):
             time.sleep(min(seconds, held))
             self._clock.skip()
             return
+        if self._is_paying:
+            return
         if self._busy and (wanted := self._multi.timeout()) >= 0:
             seconds = min(seconds, wanted / 1000)
         readable, writable, broken = self._multi.fdset()
@@ -83,10 +88,13 @@ class Transport(Generic[T]):
     def _advance(self) -> list[tuple[T, Exchange]]:
         if not self._busy or time.monotonic() < self._resume_at:
             return []
-        self._multi.perform()
+        if not self._is_paying:
+            self._multi.perform()
         now = self._clock.tick()
-        if self._meter:
-            self._charge(self._meter)
+        # Replies are handed on once their bytes are paid for, or a run of one download would have no cap.
+        self._is_paying = self._meter is not None and not self._is_paying and self._charge(self._meter)
+        if self._is_paying:
+            return []
         _, whole, broken = self._multi.info_read()
         finished = [self._finish(curl, now) for curl in whole]
         finished += [self._finish(curl, now, code, detail) for curl, code, detail in broken]
@@ -97,12 +105,13 @@ class Transport(Generic[T]):
                     finished.append(self._finish(curl, now, pycurl.E_OPERATION_TIMEDOUT, missed))
         return finished
 
-    def _charge(self, meter: Callable[[int], float]) -> None:
+    def _charge(self, meter: Callable[[int], float]) -> bool:
         counts = {curl: handle.downloaded() for curl, (handle, _) in self._busy.items()}
         arrived = sum(max(0, count - self._metered.get(curl, 0)) for curl, count in counts.items())
         self._metered = counts
         if arrived:
             self._resume_at = time.monotonic() + meter(arrived)
+        return time.monotonic() < self._resume_at
 
     def _finish(self, curl: pycurl.Curl, now: float, code: int = 0, detail: str = "") -> tuple[T, Exchange]:
         handle, tag = self._busy.pop(curl)
