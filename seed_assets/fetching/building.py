@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seed_assets.errors import SourceError
+import msgspec
+
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.messages import Request
 from seed_assets.fetching.queries import with_params
 
 Values = Mapping[str, Sequence[str]]
+
+_JSON = msgspec.json.Encoder(decimal_format="number")  # A number keeps the digits that were typed.
 
 
 def build_request(
@@ -25,16 +28,13 @@ def build_request(
 
 
 def _encoded(body: Any, form: Values | None) -> tuple[bytes, str | None]:
+    if isinstance(body, str):
+        return body.encode(), None
+    if body is not None:
+        return _JSON.encode(body), "application/json"
     import requests
 
     prepared = requests.PreparedRequest()
     prepared.prepare_headers(None)
-    try:
-        if body is None or isinstance(body, str | bytes):
-            prepared.prepare_body(dict(form) if form else body, None)
-        else:
-            prepared.prepare_body(None, None, json=body)
-    except (requests.RequestException, TypeError) as error:
-        raise SourceError(f"`body` cannot be sent as JSON: {error}") from None
-    content = prepared.body
-    return content if isinstance(content, bytes) else str(content or "").encode(), prepared.headers.get("Content-Type")
+    prepared.prepare_body(dict(form or {}), None)
+    return str(prepared.body or "").encode(), prepared.headers.get("Content-Type")

@@ -1,11 +1,11 @@
 import os
+from decimal import Decimal
 from urllib.parse import parse_qs
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seed_assets.errors import SourceError
 from seed_assets.fetching import files
 from seed_assets.fetching.building import build_request
 from seed_assets.fetching.links import next_in, resolve
@@ -133,6 +133,10 @@ def test_a_path_passes_through():
     assert build_request("in/a b.csv", params={"p": ["1"]}) == Request("in/a b.csv")
 
 
-def test_a_body_that_is_no_json_is_a_clear_error():
-    with pytest.raises(SourceError, match="`body`"):
-        build_request(URL, body={"a": float("nan")})
+def test_a_number_in_a_body_keeps_its_digits():
+    assert build_request(URL, body=[Decimal("1.10"), 10**30]).body == b"[1.10,1" + b"0" * 30 + b"]"
+
+
+def test_an_escaped_name_finds_its_file(folder):
+    name = folder.write("q[1].csv", "")
+    assert files.expand(folder.root, "q[[]1].csv") == [name]

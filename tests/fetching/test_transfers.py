@@ -65,7 +65,7 @@ def test_a_handle_keeps_nothing_of_its_last_request(client, site):
     ]
     client(url, concurrency=1).all(sent)
     assert [(v.method, v.body, v.headers["Content-Type"]) for v in site.visits] == [
-        ("POST", b'{"a": 1}', "application/json"),
+        ("POST", b'{"a":1}', "application/json"),
         ("GET", b"", None),
         ("PUT", "é\0x".encode(), None),
         ("POST", b"", None),
