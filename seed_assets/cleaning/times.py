@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from seed_assets.cleaning import calendar
-from seed_assets.cleaning.parsed import Lean, Parsed, kept
+from seed_assets.cleaning.parsed import Lean, Parsed, kept, patched
 from seed_assets.config.rule import Field
 from seed_assets.errors import SourceError
 
@@ -111,12 +111,8 @@ def _clock_change(wall: pl.Expr, timezone: str) -> pl.Expr:
 
 def _by_format(text: pl.Series, field: Field, timezone: str) -> Parsed:
     values = plain(text, field, timezone).values
-    # A workbook's own dates, and the config's, are ISO whatever `format` says of the texts beside them.
-    is_iso = text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ]|$)")
-    if not any(pattern.startswith("%Y-%d") for pattern in field.format) and is_iso.any():
-        values = values.fill_null(
-            spelled(kept(text, is_iso), field.model_copy(update={"format": ()}), timezone, None).values
-        )
+    places = values.is_null().arg_true()
+    values = patched(values, places, _near_format(text.gather(places), field, timezone))
     wall = pl.lit(plain(text, field.model_copy(update={"type": "datetime"}), "UTC").values.cast(_WALL))
     reason = (
         pl.when(values.is_not_null())
@@ -126,6 +122,23 @@ def _by_format(text: pl.Series, field: Field, timezone: str) -> Parsed:
         .otherwise(pl.lit(f"is not a date in the format {' or '.join(field.format)}"))
     )
     return Parsed(values, pl.select(reason).to_series())
+
+
+def _near_format(text: pl.Series, field: Field, timezone: str) -> pl.Series:
+    """What `format` missed but cannot have meant otherwise: ISO, or any spelling with its order of day and month."""
+    orders = {_order_of(pattern) for pattern in field.format}
+    order = orders.pop() if len(orders) == 1 else None
+    parsed = spelled(text, field.model_copy(update={"format": ()}), timezone, order)
+    if order and parsed.leans is not None:
+        return kept(parsed.values, parsed.leans.ne_missing(Lean.SECOND.value if order == "dmy" else Lean.FIRST.value))
+    # A workbook's own dates are ISO, whatever `format` says of the texts beside them.
+    swapped = any(pattern.startswith("%Y-%d") for pattern in field.format)
+    return kept(parsed.values, text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ]|$)") & (not swapped))
+
+
+def _order_of(pattern: str) -> str | None:
+    match = re.match(r"%-?([dm])[^%]+%-?([dm])[^%]+%[Yy]", pattern)
+    return f"{match[1]}{match[2]}y" if match else None
 
 
 def _iso_pattern(text: pl.Series) -> str:
@@ -168,9 +181,14 @@ def _strptime(text: pl.Series, pattern: str, field: Field, timezone: str) -> pl.
         text = pl.select(pl.concat_str(text, name.replace_strict(offsets, default=None), separator=" ")).to_series()
         pattern += " %z"
     utc = re.search("[^%]Z$", pattern) is not None
-    pattern = pattern.replace(".%f", "%.f").replace("%z", "%#z")
+    if ",%f" in pattern:
+        text = text.str.replace(r"(:[0-9]{2}),([0-9])", "${1}.${2}")
+    pattern = re.sub("[.,]%f", "%.f", pattern).replace("%f", "%6f").replace("%z", "%#z")
     try:
-        moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=field.type == "date")
+        if field.type == "date":
+            # The day as it is written, whatever the offset.
+            return text.str.to_date(pattern, strict=False).cast(_WALL)
+        moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
         raise SourceError(f'field "{field.name}": the `format` {given} cannot be used: {reason}') from None

@@ -111,10 +111,23 @@ def test_format_reads_what_it_describes(text, pattern, expected):
 
 @pytest.mark.parametrize(
     ("text", "pattern"),
-    [("3/25/2024", "%d/%m/%Y"), ("1/2/24", "%d/%m/%Y"), ("1711375500000", "epoch"), ("inf", "epoch")],
+    [("3/25/2024", "%d/%m/%Y"), ("24/02/30", "%y/%m/%d"), ("1711375500000", "epoch"), ("inf", "epoch")],
 )
 def test_what_does_not_fit_the_format_is_a_finding(text, pattern):
     assert pattern in refusal(text, "date", format=pattern)
+
+
+def test_format_also_settles_the_other_spellings_in_its_column():
+    texts = ["03/04/2024", "3.4.24", "03/04/2024 00:00:00", "3 Apr 2024", "2024-04-03"]
+    assert set(read(texts, "date", format="%d/%m/%Y")) == {date(2024, 4, 3)}
+
+
+def test_a_date_with_an_offset_is_the_day_as_written():
+    assert read(["2024-03-04 23:06 -0500"], "date", format="%Y-%m-%d %H:%M %z") == [date(2024, 3, 4)]
+
+
+def test_a_fraction_may_follow_a_comma():
+    assert read(["4.3.24 1:02:03,5"], "datetime", format="%d.%m.%y %H:%M:%S,%f") == [utc(2024, 3, 4, 1, 2, 3, 500000)]
 
 
 MOMENTS = st.datetimes(datetime.fromisoformat("1970-01-02"), datetime.fromisoformat("2069-12-30"))
