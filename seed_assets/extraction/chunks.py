@@ -77,7 +77,12 @@ def cell_frame(chunks: Sequence[CellChunk], fields: Sequence[Field]) -> pl.DataF
     for name in dict.fromkeys(chain.from_iterable(chunk.cells for chunk in chunks)):
         cells = list(chain.from_iterable(chunk.cells.get(name) or repeat(None, chunk.count) for chunk in chunks))
         columns.append(_list_series(name, cells) if name in lists else pl.Series(name, cells, pl.String))
-    return pl.DataFrame(columns, height=sum(chunk.count for chunk in chunks))
+    return frame_of(columns, sum(chunk.count for chunk in chunks))
+
+
+def frame_of(columns: list[pl.Series], count: int) -> pl.DataFrame:
+    """Records with no values are still counted."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=count)
 
 
 def _list_series(name: str, cells: list[Cell]) -> pl.Series:

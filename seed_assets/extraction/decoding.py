@@ -21,7 +21,8 @@ _THREE_BYTES = re.compile(rb"[\xe0-\xef][\x80-\xbf]{2}")
 
 def decode(body: bytes, content_type: str | None, source_encoding: str | None, markup: bool) -> str:
     """The text, without a byte order mark. `markup` is whether `<meta>` or `<?xml?>` may declare the encoding."""
-    encoding = encoding_of(body, content_type, source_encoding, markup)
+    # The line end tells a last accented letter from the first byte of a character that a sample has cut.
+    encoding = encoding_of(body if body[-1:].isascii() else body + b"\n", content_type, source_encoding, markup)
     return body.decode(encoding, "replace") if encoding.startswith("utf") else to_unicode(body, encoding)
 
 
@@ -57,6 +58,9 @@ def encoding_of(sample: bytes, content_type: str | None, source_encoding: str | 
         return _widest(_codec(source_encoding))
     if sample.isascii():
         return "iso2022_jp" if b"\x1b$B" in sample[:4096] else "utf-8"
+    if len(sample) > BLOCK_BYTES:
+        start = next(at for at in range(0, len(sample), 4096) if not sample[at : at + 4096].isascii())
+        sample = sample[: min(start, 4096)] + sample[start : start + BLOCK_BYTES]
     sample = sample.lstrip() if markup else _undeclared(sample)
     declared = html_encoding(content_type, sample)
     # Legacy text is next to never valid UTF-8, but a word or two of Chinese can pass for two-byte letters.

@@ -8,6 +8,8 @@ from seed_assets.extraction.reading import Reading
 
 Dialect = Literal["rss", "atom", "json"]
 
+NAMES = ("id", "title", "link", "published", "summary")
+
 _ALTERNATE = "*[local-name()='link'][not(@rel) or @rel='alternate']"
 _PERMALINK = "guid[not(@isPermaLink='false')][starts-with(normalize-space(), 'http')]"
 
@@ -45,7 +47,7 @@ _SELECTORS: dict[Dialect, dict[str, tuple[str, ...]]] = {
 def feed_reading(reading: Reading, dialect: Dialect) -> Reading:
     """The rule with the five names spelled out as selectors of this dialect."""
     known = _SELECTORS[dialect]
-    declared = reading.rule.fields or tuple(Field(name=name) for name in known)
+    declared = reading.rule.fields or tuple(Field(name=name) for name in NAMES)
     implied = frozenset(field.name for field in declared if not field.attr and known.keys() & field.selectors)
     fields = tuple(
         field.model_copy(update={"selector": tuple(s for name in field.selectors for s in known.get(name, (name,)))})

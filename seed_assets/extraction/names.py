@@ -54,6 +54,7 @@ class NestedNames:
 
     def __init__(self) -> None:
         self._given: dict[tuple[str, ...], str] = {}
+        self.parents: frozenset[str] = frozenset()  # the columns that others are nested in
 
     def of(self, paths: Collection[tuple[str, ...]]) -> list[str]:
         if new := [path for path in paths if path not in self._given]:
@@ -67,6 +68,8 @@ class NestedNames:
                     name = f"{stem}_{number}"
                 taken.add(name)
                 self._given[path] = name
+            above = {path[:depth] for path in self._given for depth in range(len(path))}
+            self.parents = frozenset(name for path, name in self._given.items() if path in above)
         if len(self._given) > MAX_COLUMNS:
             raise too_many_columns()
         return [self._given[path] for path in paths]

@@ -42,7 +42,7 @@ class Reader:
         frames = []
         for kind, run in groupby((chunk for chunk in chunks if chunk.count), type):
             if kind is JsonChunk:
-                frames.append(json_frame(cast(list[JsonChunk], list(run)), fields))
+                frames.append(json_frame(cast(list[JsonChunk], list(run)), fields, self._reading.names.parents))
             elif kind is CellChunk:
                 frames.append(cell_frame(cast(list[CellChunk], list(run)), fields))
             else:

@@ -43,6 +43,10 @@ def test_one_character_cut_in_two_does_not_change_the_encoding(encoding):
     assert decode(body, f"text/html; charset={encoding}", None, markup=True).startswith(CHINESE)
 
 
+def test_a_last_accented_letter_is_not_taken_for_half_a_character():
+    assert decode("name\ncafé".encode("cp1252"), None, None, markup=False) == "name\ncafé"
+
+
 def test_source_encoding_overrides():
     assert decode("Łódź".encode("cp852"), "text/csv; charset=utf-8", "cp852", markup=False) == "Łódź"
     with pytest.raises(SourceError, match=r"source_encoding.*klingon"):

@@ -35,6 +35,12 @@ def test_other_fields_are_xpath_and_the_five_are_never_missing():
     assert present(feed, fields, kind="feed") == {"summary", "by", "file"}
 
 
+def test_odata_entries_give_their_properties():
+    entry = "<entry><id>x</id><content><m:properties><d:UnitPrice>1.50</d:UnitPrice></m:properties></content></entry>"
+    feed = f'<feed xmlns:m="urn:m" xmlns:d="urn:d">{entry * 2}</feed>'
+    assert read(feed, {"unit_price": None}) == {"unit_price": ["1.50", "1.50"]}
+
+
 def test_a_feed_may_have_no_entries():
     assert read("<rss><channel><title>Quiet</title></channel></rss>", {"title": None}, kind="feed") == {"title": []}
 

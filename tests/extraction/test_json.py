@@ -112,6 +112,20 @@ def test_a_column_keeps_its_name_from_page_to_page():
     assert (frame["a_b"].to_list(), frame["a_b_2"].to_list()) == (["1", "3"], [None, "2"])
 
 
+def test_a_page_on_which_an_object_is_null_adds_no_column():
+    reader = reader_for()
+    pages = [[{"a": None}], [{}], [{"a": {"b": 3}}]]
+    frame = reader.frame([chunk for page in pages for chunk in reader.open(document(page)).chunks()])
+    assert (frame["a_b"].to_list(), "a" in frame) == ([None, None, "3"], False)
+
+
+def test_records_with_no_values_are_counted():
+    reader = reader_for()
+    pages = [[{}, {}], "<r><i><a>1</a></i></r>"]
+    chunks = [chunk for page in pages for chunk in reader.open(document(page)).chunks()]
+    assert (reader.frame(chunks[:1]).height, reader.frame(chunks)["a"].to_list()) == (2, [None, None, "1"])
+
+
 def test_records_may_be_scalars_or_arrays():
     assert read([1, None, "a"]) == {"value": ["1", None, "a"]}
     assert read([[1, "a"], [2]]) == {"column_1": ["1", "2"], "column_2": ["a", None]}

@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 
 from seed_assets.config.rule import Field
+from seed_assets.extraction.chunks import frame_of
 
 # JSON text holds no control character but white space, so these can stand between its values.
 BETWEEN_MATCHES = b"\1"
@@ -26,13 +27,15 @@ class JsonChunk:
         return sum(map(len, self.columns.values()))
 
 
-def json_frame(chunks: Sequence[JsonChunk], fields: Sequence[Field]) -> pl.DataFrame:
+def json_frame(chunks: Sequence[JsonChunk], fields: Sequence[Field], parents: frozenset[str]) -> pl.DataFrame:
+    """`parents` are columns whose keys hold objects elsewhere, so that their nulls make no column."""
     declared = {field.name: field for field in fields}
     columns = []
     for name in dict.fromkeys(chain.from_iterable(chunk.columns for chunk in chunks)):
         text = b"\0".join([*(chunk.columns.get(name) or b"\0" * (chunk.count - 1) for chunk in chunks), b""])
-        columns += _columns(name, text, declared.get(name))
-    return pl.DataFrame(columns, height=sum(chunk.count for chunk in chunks))
+        if name not in parents or text.replace(b"null", b"").strip(b"\0"):
+            columns += _columns(name, text, declared.get(name))
+    return frame_of(columns, sum(chunk.count for chunk in chunks))
 
 
 def _columns(name: str, text: bytes, field: Field | None) -> list[pl.Series]:

@@ -1,15 +1,17 @@
 """An opened XML document or feed."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import chain, islice, pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from urllib.parse import urljoin
 
 from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import CellChunk
 from seed_assets.extraction.decoding import utf8_blocks
-from seed_assets.extraction.feeds import feed_reading
+from seed_assets.extraction.feeds import NAMES, feed_reading
 from seed_assets.extraction.hints import paging_hint
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.reading import Reading
@@ -20,6 +22,7 @@ from seed_assets.extraction.xml.selectors import find, local_name, name_of, text
 
 _RECORDS_AT_ONCE = 5000
 _PLAIN_PATH = re.compile(r"[\w/:*-]+")
+_ODATA = ("entry/content/m:properties | entry/m:properties",)
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
@@ -43,7 +46,9 @@ class XmlPage:
         self._is_feed = False
         if dialect := dialect_of(self._root):
             self._is_feed = not reading.rule.list_selector
-            if self._is_feed:
+            if self._is_feed and reading.source.source_type != "feed" and self._wants_properties():
+                self._reading = replace(reading, rule=reading.rule.model_copy(update={"list_selector": _ODATA}))
+            elif self._is_feed:
                 self._reading = feed_reading(reading, dialect)
                 self._resolve_links()
         elif reading.source.source_type == "feed" and not (reading.rule.list_selector or reading.is_detail):
@@ -115,6 +120,11 @@ class XmlPage:
                     if element is not child and not found.isdisjoint(element.iter()):
                         parent.remove(element)
 
+    def _wants_properties(self) -> bool:
+        """OData wraps each record in an Atom entry that says nothing."""
+        is_plain = not any(field.selector or field.name in NAMES for field in self._reading.fields)
+        return is_plain and bool(find(self._root, _ODATA[0]))
+
     def _resolve_links(self) -> None:
         """An entry may have a base of its own."""
         for link in find(self._root, "*[@xml:base]/link | */link[@xml:base]"):
@@ -124,7 +134,10 @@ class XmlPage:
     def _surroundings(self, parent: Element, path: str, depth: int) -> Iterator[tuple[str, str | None]]:
         """The selector and text of each plain value outside the records."""
         yield from ((f"{path}/@{name}", text) for name, text in parent.items() if "}" not in name)
-        for child in islice((child for child in parent if child.tag != self._tag), 100):
+        repeats = Counter(child.tag for child in parent)
+        for child in parent:
+            if child.tag == self._tag or (repeats[child.tag] > 1 and local_name(child.tag) != "link"):
+                continue
             place = f"{path}/{name_of(child)}"
             if local_name(child.tag) == "link" and child.get("rel") == "next":
                 yield f"{place}[@rel='next']", child.get("href")
