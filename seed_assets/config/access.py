@@ -1,50 +1,91 @@
-"""How a source's host is approached: credentials, retries and time-outs."""
+"""How a source's host is approached: its address, headers, credentials, retries and time-outs."""
 
+import re
 from typing import Annotated, Literal
 
 import pydantic
+from pydantic import AfterValidator
 
-from seed_assets.config.values import Model, OneOrMore
+from seed_assets.config.values import Count, Model, OneOrMore, Seconds, Text, Wait, about
+
+_WEB = re.compile(r"https?://[^/?#\s]+([/?#]|$)", re.IGNORECASE)
+
+
+def _address(url: str) -> str:
+    url = url.strip()
+    if re.search(r"[\x00-\x1f]", url):
+        raise ValueError("a URL must be on one line")
+    scheme = re.match(r"([a-z][a-z0-9+.-]+):/|(file|data|https?):", url, re.IGNORECASE)
+    if scheme and not _WEB.match(url):
+        name = (scheme[1] or scheme[2]).lower()
+        if name in ("http", "https"):
+            raise ValueError(f"a URL starts with {name}:// and a host, as in {name}://example.org/data")
+        raise ValueError(f'"{name}" URLs cannot be collected; use http, https or a plain path')
+    if url.startswith("www."):
+        raise ValueError("start it with https://, or with ./ if it is a file")
+    return url
+
+
+def _web_address(url: str) -> str:
+    if not _WEB.match(url):
+        raise ValueError("must start with https:// or http://")
+    return url
+
+
+def _one_line(value: str) -> str:
+    if re.search(r"[\r\n\0]", value.strip()):
+        raise ValueError("must be on one line")
+    return value.strip()
+
+
+def is_header_name(name: str) -> bool:
+    return re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) is not None
+
+
+Address = Annotated[Text, AfterValidator(_address)]
+HeaderValue = Annotated[str, AfterValidator(_one_line)]
+Credential = Annotated[Text, AfterValidator(_one_line)]
 
 
 class Bearer(Model):
-    type: Literal["bearer"]
-    token: str
+    type: Literal["bearer"] = about("Sends `Authorization: Bearer TOKEN`.")
+    token: Credential = about("The token, best written as `${NAME}`.")
 
 
 class Basic(Model):
-    type: Literal["basic"]
-    username: str
-    password: str = ""
+    type: Literal["basic"] = about("HTTP basic authentication.")
+    username: str = about("The user's name.")
+    password: str = about("The password, best written as `${NAME}`.", "")
 
 
 class ApiKey(Model):
-    type: Literal["api_key"]
-    name: str
-    value: str
-    place: Literal["header", "query"] = pydantic.Field("header", alias="in")
+    type: Literal["api_key"] = about("Sends a key in a header or a query parameter.")
+    name: Text = about("The name of the header or parameter.")
+    value: Credential = about("The key, best written as `${NAME}`.")
+    place: Literal["header", "query"] = about("Where the key goes.", "header", alias="in")
 
 
 class OAuth2(Model):
-    type: Literal["oauth2"]
-    token_url: str
-    client_id: str
-    client_secret: str | None = None
-    scope: OneOrMore[str] = ()
-    refresh_token: str | None = None
+    type: Literal["oauth2"] = about("Gets a bearer token by client credentials, or by `refresh_token` if given.")
+    token_url: Annotated[str, AfterValidator(_web_address)] = about("The URL that issues tokens.")
+    client_id: Text = about("The client's id.")
+    client_secret: str | None = about("The client's secret, best written as `${NAME}`.", None)
+    scope: OneOrMore[str] = about("The scopes to ask for.", ())
+    refresh_token: str | None = about("The first refresh token; one that replaces it is stored and used.", None)
 
 
 Auth = Annotated[Bearer | Basic | ApiKey | OAuth2, pydantic.Field(discriminator="type")]
+Status = Annotated[int, pydantic.Field(ge=100, le=599)]
 
 
 class Retry(Model):
-    times: int = 5
-    first_wait: float = 1
-    max_wait: float = 60
-    statuses: OneOrMore[int] = ()
+    times: Count = about("How often a failed request is tried again.", 5)
+    first_wait: Wait = about("Seconds before the first retry; each later wait is twice as long.", 1)
+    max_wait: Wait = about("The longest wait, in seconds.", 60)
+    statuses: OneOrMore[Status] = about("HTTP statuses to retry besides 408, 429 and 5xx.", ())
 
 
 class Timeout(Model):
-    connect: float = 5
-    read: float = 10
-    total: float | None = None  # 15 seconds, but a `file` download has a lowest speed in its place
+    connect: Seconds = about("Seconds to make the connection.", 5)
+    read: Seconds = about("Seconds of silence from the server.", 10)
+    total: Seconds | None = about("Seconds for a whole request: 15, but a `file` has a lowest speed instead.", None)

@@ -24,4 +24,4 @@ class Project:
         A name that a source and a dataset share means the dataset, except within that dataset itself. What is
         stacked is always a source, and so is `sources.<id>` in SQL.
         """
-        return name in of.source_inputs
+        return name in of.source_inputs and name not in of.dataset_inputs

@@ -1,37 +1,60 @@
 """`parse_rule` and `paginate`: where a document's records, fields and next page are."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-import pydantic
+from pydantic import AfterValidator, BeforeValidator
 
-from seed_assets.config.values import Model, OneOrMore
+from seed_assets.config.access import Address
+from seed_assets.config.patterns import NamePattern, ValuePattern
+from seed_assets.config.values import Count, Model, OneOrMore, Positive, Some, Text, about
 
 FieldType = Literal["string", "int", "float", "decimal", "bool", "date", "datetime", "url", "json"]
 
 
+def _field_name(name: str) -> str:
+    if name.startswith("_"):
+        raise ValueError(f"names that start with _ are reserved; write {{name: {name.strip('_')}, selector: {name}}}")
+    if name != name.strip() or re.search(r"[\x00-\x1f]", name):
+        raise ValueError("a name has no line ends or tabs, and no spaces at its ends")
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        raise ValueError(f'"{name}" cannot be a name; leave `fields` out to take every column')
+    return name
+
+
+def _delimiter(text: str) -> str:
+    text = "\t" if text in ("tab", "\\t") else text
+    if len(text) != 1 or text in '"\r\n':
+        raise ValueError('must be one character such as ";" or "|", or the word tab')
+    return text
+
+
+FieldName = Annotated[Text, AfterValidator(_field_name)]
+
+
 class Field(Model):
-    name: str
-    selector: OneOrMore[str] = ()
-    attr: str | None = None
-    regex: str | None = None
-    all: bool = False
-    value: str | None = None
-    expr: str | None = None
-    type: FieldType = "string"
-    format: OneOrMore[str] = ()
-    decimal_mark: Literal[".", ","] | None = None
-    missing: OneOrMore[str] = ()
-    default: str | None = None
-    optional: bool = False
-    required: bool = False
-    min: str | None = None
-    max: str | None = None
-    allowed: OneOrMore[str] | None = None
-    pattern: str | None = None
-    case: Literal["lower", "upper"] | None = None
-    description: str = ""
-    unit: str = ""
-    synonyms: tuple[str, ...] = ()
+    name: FieldName = about("The column's name.")
+    selector: OneOrMore[Text] = about("Where the value is, the first that matches; by default the name.", ())
+    attr: Text | None = about("Takes this attribute of the element in place of its text.", None)
+    regex: ValuePattern | None = about("Keeps this expression's first group, or its whole match.", None)
+    all: bool = about("Takes every match, as a list.", False)
+    value: str | None = about("A constant, which may hold placeholders.", None)
+    expr: Text | None = about("A SQL expression over the fields before this one.", None)
+    type: FieldType = about("What the text is cast to.", "string")
+    format: OneOrMore[Text] = about("strptime patterns, `epoch` or `epoch_ms`, for a date or datetime.", ())
+    decimal_mark: Literal[".", ","] | None = about("The decimal mark, where the values leave it open.", None)
+    missing: OneOrMore[str] = about("Further texts that mean null.", ())
+    default: str | None = about("Stands in for a null.", None)
+    optional: bool = about("No record need have it, and it does not count towards completeness.", False)
+    required: bool = about("A row without it is suspect.", False)
+    min: Text | None = about("A row with a lower value is suspect.", None)
+    max: Text | None = about("A row with a higher value is suspect; `now` is the time of the fetch.", None)
+    allowed: Annotated[OneOrMore[str], Some] | None = about("A row with any other value is suspect.", None)
+    pattern: ValuePattern | None = about("A row whose text does not match this expression is suspect.", None)
+    case: Literal["lower", "upper"] | None = about("Changes the case of the text.", None)
+    description: str = about("What the field means.", "")
+    unit: str = about("The unit of its values.", "")
+    synonyms: OneOrMore[Text] = about("Other names to find it by, besides those in the settings.", ())
 
     @property
     def is_extracted(self) -> bool:
@@ -43,40 +66,48 @@ class Field(Model):
 
 
 class Paginate(Model):
-    type: Literal["none", "link_header", "next_url", "cursor", "page", "offset"]
-    selector: str | None = None
-    param: str | None = None
-    url: str | None = None
-    start: str | None = None
-    size_param: str | None = None
-    size: int | None = None
-    place: Literal["query", "body"] = pydantic.Field("query", alias="in")
-    has_more: str | None = None
-    total: str | None = None
-    stop: Literal["known"] | None = None
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _from_type(cls, data: object) -> object:
-        return {"type": data} if isinstance(data, str) else data
+    type: Literal["none", "link_header", "next_url", "cursor", "page", "offset"] = about("How the next page is found.")
+    selector: Text | None = about("Where a reply has the next URL or cursor.", None)
+    param: Text | None = about("The parameter that carries the cursor, page number or offset.", None)
+    url: Address | None = about("The URL of each page after the first, with `{page}` in it.", None)
+    start: str | None = about("The first cursor, page number or offset.", None)
+    size_param: Text | None = about("The parameter that carries `size`.", None)
+    size: Positive | None = about("The number of records to ask for on each page.", None)
+    place: Literal["query", "body"] = about("Where `param` goes; in the body it is a path.", "query", alias="in")
+    has_more: Text | None = about("Where a reply says whether more pages follow.", None)
+    total: Text | None = about("Where a reply has the number of all records: a selector or `header:Name`.", None)
+    stop: Literal["known"] | None = about("Ends the walk at a page whose keys are all stored.", None)
 
 
 class Unpivot(Model):
-    columns: str
-    name: str = "name"
-    value: str = "value"
+    columns: NamePattern = about("A regular expression for the columns that become rows.")
+    name: FieldName = about("The new column for their names.", "name")
+    value: FieldName = about("The new column for their values.", "value")
+
+
+def _short_for(key: str, model: type[Model]) -> BeforeValidator:
+    """Lets a bare text stand for a mapping of that one key."""
+
+    def spell_out(value: Any) -> Any:
+        return {key: value} if isinstance(value, str) else value
+
+    return BeforeValidator(spell_out, json_schema_input_type=model | str)
+
+
+Paging = Annotated[Paginate, _short_for("type", Paginate)]
+FieldOrName = Annotated[Field, _short_for("name", Field)]
 
 
 class ParseRule(Model):
-    list_selector: OneOrMore[str] = ()
-    fields: tuple[Field, ...] = ()
-    layout: Literal["rows", "columns"] = "rows"
-    unpivot: Unpivot | None = None
-    sheet: str | None = None
-    header_row: int | None = None
-    delimiter: str | None = None
-    members: OneOrMore[str] = ()
-    detail: "Detail | None" = None
+    list_selector: OneOrMore[Text] = about("Where the records are; by default the whole document.", ())
+    fields: tuple[FieldOrName, ...] = about("The columns to take; by default all, with inferred types.", ())
+    layout: Literal["rows", "columns"] = about("`columns` reads a JSON object of parallel arrays.", "rows")
+    unpivot: Unpivot | None = about("Turns columns of a table into rows.", None)
+    sheet: Text | None = about("The sheet of a workbook.", None)
+    header_row: Count | None = about("The line that has a table's header, where it is not found.", None)
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = about("What separates a CSV file's cells.", None)
+    members: OneOrMore[Text] = about("Names or globs of the files to read in a zip.", ())
+    detail: "Detail | None" = about("A page to fetch for each record, whose fields join its row.", None)
 
     @property
     def levels(self) -> "tuple[ParseRule, ...]":
@@ -85,5 +116,5 @@ class ParseRule(Model):
 
 
 class Detail(ParseRule):
-    url: str
-    paginate: Paginate | None = None
+    url: Address = about("The page's URL, with the parent's fields as placeholders.")
+    paginate: Paging | None = about("How to walk the pages that follow it.", None)

@@ -7,7 +7,11 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, quote_plus, unquote
 
-_CREDENTIAL_NAME = re.compile(r"key|token|secret|pass|pwd|credential|auth|signature|session|cookie", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile(
+    r"(key|token|secret|pass(word|wd|phrase)?|pwd|credentials?|auth(orization)?|signature|cookie)(?![a-z])", re.I
+)
+_PUBLIC_NAME = re.compile(r"(^|[_-])(id|url|uri|host|domain|dir|file|path|name|user|field|type)$", re.I)
+_MARKER = re.compile(r"(?:\$|%24)(?:\{|%7B)(\w+)(?:\}|%7D)")
 _PASSWORD_IN_URL = re.compile(r"://([^/?#@:\s]*):([^/?#\s]+)@")
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z_]*|[A-Z_]+|[\d.]+")
 _DATE_OR_ADDRESS = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|\w+://.*|[\w.+-]+@[\w-]+(\.[a-z]+)+")
@@ -21,6 +25,7 @@ class _Known:
     markers: dict[str, str] = field(default_factory=dict)  # of each spelling
     credentials: tuple[bytes, ...] = ()  # the spellings that cannot be ordinary data
     patterns: dict[str, str] = field(default_factory=dict)  # where each spelling counts in a message or URL
+    secrets: frozenset[tuple[str, str]] = frozenset()  # each with its name
 
 
 _known = _Known()
@@ -30,11 +35,10 @@ def remember(secret: str, name: str) -> None:
     """From now on `secret` is written as `${name}`."""
     global _known
     secret = secret.strip()
-    remember_in_url(secret)
-    named = names_a_credential(name)
-    if not secret or (len(secret) < 4 and not named):
+    if not secret or (secret, name) in _known.secrets or (len(secret) < 4 and not _names_a_credential(name)):
         return
-    distinctive = _is_distinctive(secret, named)
+    remember_in_url(secret)
+    distinctive = _is_distinctive(secret, name) and secret not in name
     spellings = _spellings(secret, distinctive)
     credentials = {*_known.credentials, *(spelling.encode() for spelling in spellings if distinctive)}
     patterns = {spelling: _pattern(spelling, distinctive) for spelling in spellings}
@@ -42,6 +46,7 @@ def remember(secret: str, name: str) -> None:
         markers=dict.fromkeys(spellings, f"${{{name}}}") | _known.markers,
         credentials=tuple(sorted(credentials, key=len, reverse=True)),
         patterns=_known.patterns | patterns if distinctive else patterns | _known.patterns,
+        secrets=_known.secrets | {(secret, name)},
     )
 
 
@@ -63,12 +68,12 @@ def remember_in_url(url: str) -> None:
 def remember_if_credential(value: str, name: str) -> None:
     """For a header or parameter typed into the config, which is mostly not a secret."""
     token = value.rpartition(" ")[2]
-    if names_a_credential(name) and "{" not in value and _is_distinctive(token, named=False):
+    if _names_a_credential(name) and (token in _known.markers or _is_distinctive(token, "")):
         remember(token, re.sub(r"\W", "_", name))
 
 
-def names_a_credential(name: str) -> bool:
-    return _CREDENTIAL_NAME.search(name) is not None
+def _names_a_credential(name: str) -> bool:
+    return _CREDENTIAL_NAME.search(name) is not None and not _PUBLIC_NAME.search(name)
 
 
 def redact(text: str) -> str:
@@ -93,13 +98,28 @@ def redact_body(body: bytes) -> bytes:
     return body
 
 
-def _is_distinctive(secret: str, named: bool) -> bool:
+def reveal(text: str, only_in: str) -> str:
+    """Puts back, in a redacted URL, the secrets that occur in `only_in`: a reply cannot ask for any other."""
+    if "$" not in text and "%24" not in text:
+        return text
+
+    def value(marker: re.Match[str]) -> str:
+        named = [secret for secret, name in _known.secrets if name == marker[1]]
+        for secret in sorted(named, key=lambda secret: (-len(secret), secret)):
+            if any(spelling in only_in for spelling in _spellings(secret, distinctive=False)):
+                return quote(secret, safe="") if "?" in text[: marker.start()] else secret
+        return marker[0]
+
+    return _MARKER.sub(value, text)
+
+
+def _is_distinctive(secret: str, name: str) -> bool:
     """Whether the value could not turn up in collected data by chance, as a year, a city or a host would."""
     if len(secret) < 8 or _DATE_OR_ADDRESS.fullmatch(secret):
         return False
-    if named:
+    if _names_a_credential(name):
         return len(secret) >= 16 or not _WORD_OR_NUMBER.fullmatch(secret)
-    return _RANDOM_RUN.search(secret) is not None
+    return not _PUBLIC_NAME.search(name) and not secret.startswith(("/", "./")) and bool(_RANDOM_RUN.search(secret))
 
 
 def _spellings(secret: str, distinctive: bool) -> set[str]:

@@ -1,20 +1,20 @@
 """`config/settings.yaml`: what holds for the whole project."""
 
-from seed_assets.config.values import Model, OneOrMore, Size
+from seed_assets.config.values import Count, Model, OneOrMore, Positive, Size, Text, Timezone, about
 
 
 class Limits(Model):
-    reply_bytes: Size = 512 * 2**20  # a page or API reply, after decompression
-    file_bytes: Size = 100 * 2**30  # a `file` download or a member of a zip, after decompression
-    redirects: int = 20
-    pages: int = 1_000_000  # in one walk
-    nesting: int = 200
+    reply_bytes: Size = about("The largest page or API reply, after decompression.", 512 * 2**20)
+    file_bytes: Size = about("The largest `file` download or member of a zip, after decompression.", 100 * 2**30)
+    redirects: Count = about("The most redirects that one request follows.", 20)
+    pages: Positive = about("The most pages in one walk.", 1_000_000)
+    nesting: Positive = about("The deepest nesting in a document.", 200)
 
 
 class Settings(Model):
-    timezone: str = "UTC"
-    synonyms: dict[str, OneOrMore[str]] = {}
-    workers: int | None = None  # None is one for each core
-    memory: Size | None = None  # bytes, all workers together
-    bandwidth: Size | None = None  # bytes a second, all workers together
-    limits: Limits = Limits()
+    timezone: Timezone = about("The zone of times without one, and of windows, schedules and SQL.", "UTC")
+    synonyms: dict[str, OneOrMore[Text]] = about("For each field's name, other names that sources use.", {})
+    workers: Positive | None = about("The number of worker processes; by default one for each core.", None)
+    memory: Size | None = about("The memory for all workers together, such as `2GB`.", None)
+    bandwidth: Size | None = about("The download speed of all workers together, such as `10MB/s`.", None)
+    limits: Limits = about("The sizes past which input is refused.", Limits())

@@ -1,64 +1,82 @@
 """A source: one file in `config/sources/`."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from seed_assets.config.access import Auth, Retry, Timeout
+from pydantic import AfterValidator, BeforeValidator
+
+from seed_assets.config.access import Address, Auth, Credential, HeaderValue, Retry, Timeout
+from seed_assets.config.dataset import DatasetName
 from seed_assets.config.partition import Partitioning
-from seed_assets.config.rule import Field, Paginate, ParseRule
-from seed_assets.config.values import Model, OneOrMore, Rate
+from seed_assets.config.rule import Field, Paging, ParseRule
+from seed_assets.config.schedules import Schedule
+from seed_assets.config.values import Model, Name, Names, OneOrMore, Positive, Rate, Some, Text, Timezone, about
 
 SourceType = Literal["api", "web_list", "web_table", "file", "feed"]
 
 
+def _encoding(name: str) -> str:
+    from w3lib.encoding import resolve_encoding
+
+    if not resolve_encoding(name):
+        raise ValueError(f'"{name}" is not an encoding such as utf-8, gbk, shift_jis or windows-1252')
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Method = Annotated[Literal["GET", "POST", "PUT"], BeforeValidator(lambda name: str(name).upper())]
+
+
 class Incremental(Model):
-    field: str
-    param: str
-    start: str | None = None
+    field: Text = about("The field whose highest stored value is sent.")
+    param: Text = about("The parameter that carries it.")
+    start: str | None = about("What is sent before anything is stored.", None)
+    place: Literal["query", "body"] = about("Where `param` goes; in the body it is a path.", "query", alias="in")
 
 
 class Duplicates(Model):
-    match: Literal["exact", "loose"] = "exact"
-    keep: Literal["all", "first", "last"] = "all"
+    match: Literal["exact", "loose"] = about("`loose` ignores case, spaces and punctuation in text keys.", "exact")
+    keep: Literal["all", "first", "last"] = about("Which rows of one key stay; `all` makes them suspect.", "all")
 
 
 class Source(Model):
-    task_id: str
-    source_type: SourceType
-    name: str = ""
-    description: str = ""
-    tags: OneOrMore[str] = ()
-    schedule: str | None = None
-    priority: int = 0
-    timezone: str = "UTC"
-    target_dataset: str | None = None
+    task_id: Name = about("The name of its table and asset; by default the file's stem.")
+    source_type: SourceType = about("What kind of document it collects.")
+    name: str = about("A title for people.", "")
+    description: str = about("What it holds.", "")
+    tags: OneOrMore[str] = about("Words to find it by.", ())
+    schedule: Schedule | None = about("When it is due: `daily 08:30`, `hourly`, `every 15m` or cron.", None)
+    priority: int = about("A source with a higher number is started first.", 0)
+    timezone: Timezone = about("The zone of its times, windows and schedule; by default that of the settings.", "UTC")
+    target_dataset: DatasetName | None = about("The dataset that stacks this source with others that name it.", None)
 
-    url: OneOrMore[str]
-    method: Literal["GET", "POST", "PUT"] | None = None
-    params: dict[str, OneOrMore[str]] = {}
-    headers: dict[str, str] = {}
-    body: Any = None
-    form: dict[str, OneOrMore[str]] = {}
-    auth: Auth | None = None
-    rate_limit: Rate | None = None  # requests a second; `none` is infinity, and None the default for the host
-    concurrency: int = 4
-    retry: Retry = Retry()
-    timeout: Timeout = Timeout()
-    robots: bool | None = None
-    error_selector: str | None = None
-    user_agent: OneOrMore[str] = ()
-    source_encoding: str | None = None
+    url: Annotated[OneOrMore[Address], Some] = about("http(s) URLs, or paths or globs relative to the project.")
+    method: Method | None = about("The HTTP method; by default GET, or POST with `body` or `form`.", None)
+    params: dict[str, OneOrMore[str]] = about("Query parameters; a list repeats one.", {})
+    headers: dict[str, HeaderValue] = about("Headers, sent to the source's own origin alone.", {})
+    body: Any = about("The request's body: a mapping or list is sent as JSON, a text as it is.", None)
+    form: dict[str, OneOrMore[str]] = about("Fields to send as a URL-encoded form.", {})
+    auth: Auth | None = about("Credentials, sent to the source's own origin alone.", None)
+    # Requests a second; `none` is infinity, and None the default for the host.
+    rate_limit: Rate | None = about("Such as `5/s`, `100/min` or `none`; `5/s` for pages on a public host.", None)
+    concurrency: Positive = about("The most requests to the host at one time.", 4)
+    retry: Retry = about("How failed requests are tried again.", Retry())
+    timeout: Timeout = about("How long a request may take.", Timeout())
+    robots: bool | None = about("Whether robots.txt is obeyed; by default for `web_list` and `web_table`.", None)
+    error_selector: Text | None = about("Where a reply with status 200 has its error message, if any.", None)
+    user_agent: OneOrMore[Credential] = about("One User-Agent or several; by default this product's.", ())
+    source_encoding: Encoding | None = about("The text encoding, where it is not found.", None)
 
-    partition: Partitioning | None = None
-    paginate: Paginate | None = None
-    incremental: Incremental | None = None
+    partition: Partitioning | None = about("Cuts the source into parts by date, value or id.", None)
+    paginate: Paging | None = about("How to walk from page to page; `none` takes the first alone.", None)
+    incremental: Incremental | None = about("Asks only for what is newer than the stored rows.", None)
 
-    mode: Literal["replace", "merge"] | None = None
-    key: OneOrMore[str] = ()
-    duplicates: Duplicates = Duplicates()
-    checks: OneOrMore[str] = ()
-    where: str | None = None
-    allow_empty: bool = False
-    parse_rule: ParseRule = ParseRule()
+    mode: Literal["replace", "merge"] | None = about("Whether a walk replaces its partition or adds to it.", None)
+    key: Names = about("The fields that identify a row.", ())
+    duplicates: Duplicates = about("What happens to different rows that share a key.", Duplicates())
+    checks: OneOrMore[Text] = about("SQL conditions; a row for which one is false is suspect.", ())
+    where: Text | None = about("A SQL condition; a row that fails it is left out and counted.", None)
+    allow_empty: bool = about("Lets a walk with no records replace a partition that had some.", False)
+    parse_rule: ParseRule = about("Where the records and their fields are.", ParseRule())
 
     @property
     def id(self) -> str:
@@ -70,10 +88,14 @@ class Source(Model):
         return tuple(field for level in self.parse_rule.levels for field in level.fields)
 
     @property
+    def stops_at_known(self) -> bool:
+        return self.paginate is not None and self.paginate.stop == "known"
+
+    @property
     def merges(self) -> bool:
         if self.mode:
             return self.mode == "merge"
-        return self.source_type in ("web_list", "feed") or self.incremental is not None
+        return self.source_type in ("web_list", "feed") or self.incremental is not None or self.stops_at_known
 
     @property
     def obeys_robots(self) -> bool:

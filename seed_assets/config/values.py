@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
@@ -34,9 +35,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_]{0,99}")
 class Model(BaseModel):
     """A frozen part of a config file that knows all of its keys."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", populate_by_name=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -118,6 +117,19 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _not_empty(items: tuple[T, ...]) -> tuple[T, ...]:
+    if not items:
+        raise ValueError("must not be empty")
+    return items
+
+
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f'"{name}" is listed twice')
+    return names
+
+
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -126,6 +138,8 @@ _AS_TEXT = WithJsonSchema({"type": ["string", "number"]})
 
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Text = Annotated[str, AfterValidator(_not_blank)]
+Some = AfterValidator(_not_empty)
+Names = Annotated[OneOrMore[Text], AfterValidator(_each_once)]
 Name = Annotated[str, AfterValidator(_name)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Count = Annotated[int, pydantic.Field(ge=0)]
