@@ -19,11 +19,13 @@ def doubt(column: Column, cells: pl.Series, contradicted: bool, declared: bool) 
     value = narrow(trim((open_values if len(open_values) else column.text.filter(cells & leans.is_not_null())).head(1)))
     if field.type in casts.NUMBERS:
         key, settings = "decimal_mark", MARKS
-        first, second = (casts.parse(value, Field(name="", type="decimal"), "UTC", mark).values[0] for mark in MARKS)
+        first, second = (
+            casts.parse(value, Field(name=field.name, type="decimal"), "UTC", mark).values[0] for mark in MARKS
+        )
     else:
         key, settings = "format", _patterns(value[0])
         day = value.str.extract(r"([0-9]+[^0-9]+[0-9]+[^0-9]+[0-9]+)")
-        days = [casts.parse(day, Field(name="", type="date"), "UTC", order).values[0] for order in ORDERS]
+        days = [casts.parse(day, Field(name=field.name, type="date"), "UTC", order).values[0] for order in ORDERS]
         first, second = (day and f"{day.day} {day:%B %Y}" for day in days)
     if open_values.is_empty():
         problem = f'"{value[0]}" contradicts the way that the rows before it were read'

@@ -53,7 +53,7 @@ def conclude(column: Column, known: Shape) -> tuple[pl.Series, Shape]:
         own = Shape("string") if _failed(column.parsed) else _number_shape(values) if kind == "decimal" else Shape(kind)
     shape = widen(known, own)
     if shape.type in ("string", EMPTY, BLANK):
-        values = values if kind == "string" else open_column(column.raw, Field(name="")).text
+        values = values if kind == "string" else open_column(column.raw, Field(name=column.field.name)).text
     elif kind == "string":
         values = pl.Series(dtype=casts.dtype(shape.type)).clear(len(values))
     else:
