@@ -19,6 +19,16 @@ class Origin(msgspec.Struct, frozen=True):
     field: str
 
 
+class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    type: str  # as DuckDB spells it
+    origins: tuple[Origin, ...] = ()  # none under `sql`
+    flagged: bool = False  # it has an `_imputed` column
+    optional: bool = False
+    structured: bool = False  # text that is a URL or JSON, for which `unknown` would be no value
+    unit: str = ""
+    description: str = ""
+
+
 class DatasetResult(msgspec.Struct, frozen=True):
     """A failed build keeps the figures and files of the last one that ended."""
 
@@ -36,11 +46,14 @@ class DatasetResult(msgspec.Struct, frozen=True):
     shares: dict[str, float] = {}  # the four factors of `quality`
     unavailable_sources: tuple[str, ...] = ()
     generated_at: datetime | None = None
-    origins: dict[str, tuple[Origin, ...]] = {}  # by column; empty for `sql`
-    flags: dict[str, str] = {}  # the `_imputed` column of each field that has one
-    optional: tuple[str, ...] = ()  # the fields that completeness leaves out
-    basis: str = ""  # a digest of the config and the inputs that it was built from
-    content: str = ""  # a digest of the table and its findings that ignores row order and fetch times
+    fields: dict[str, Column] = {}  # without the `_imputed` columns
+    lineage: dict[str, tuple[str, ...]] = {}  # for each input, the hidden columns that name the row it gave
+    known: bool = True  # False while an input that declares no fields has stored nothing
+    soundness: float = 1.0  # the share of sound rows, here or in the inputs
+    basis: str = ""  # digests: of the config and the inputs' contents that it was built from,
+    links: str = ""  # of the very files that `lineage` points into,
+    content: str = ""  # of the table, ignoring row order and fetch times,
+    outcome: str = ""  # and of all that decides whether the output files still hold
     format: int = 1
 
 
@@ -48,7 +61,7 @@ def rules_of(dataset: Dataset) -> tuple[Rule, ...]:
     key = ", ".join(dataset.key)
     keyed = (
         Rule("key", key, "key", f"Every part of the key ({key}) has a value."),
-        Rule("unique", key, "unique", f"Rows that share a key ({key}) do not differ."),
+        Rule("unique", key, "unique", f"No two rows share a key ({key})."),
     )
     checks = (Rule(f"check_{n}", None, sql, sql) for n, sql in enumerate(dict.fromkeys(dataset.checks), 1))
     return (*(keyed if key else ()), *checks)

@@ -54,10 +54,10 @@ def refresh(project: Project) -> None:
         except (FileNotFoundError, msgspec.DecodeError):
             before = _Contents()
         now = _survey(project, before)
-        untouched = before.stamp is not None and before.stamp == _stamp(target) and not _log(target).exists()
+        untouched = before.stamp is not None and before.stamp == stamp(target) and not _log(target).exists()
         if not untouched or now.views != before.views:
             _swap(target, now.views, before.views if untouched else dict.fromkeys(before.views, ""))
-        now = msgspec.structs.replace(now, stamp=_stamp(target))
+        now = msgspec.structs.replace(now, stamp=stamp(target))
         if now != before:
             write_whole(record, msgspec.json.encode(now))
 
@@ -91,7 +91,7 @@ def _survey(project: Project, before: _Contents) -> _Contents:
         sources, datasets, declared = before.sources | sources, before.datasets | datasets, before.declared | declared
     tables = [
         *(paths.source_table(root, id) for id in sources),
-        *(dataset_table(root, name, table) for name in datasets for table in ("rows", "summary")),
+        *(dataset_table(root, name, table) for name in datasets for table in ("rows", "summary", "holes")),
     ]
     files = dict(_described(tables, before))
     columns = {Path(file): found for file, (_, found) in files.items()}
@@ -99,7 +99,7 @@ def _survey(project: Project, before: _Contents) -> _Contents:
         **dict(_source_views(root, sources, columns, declared)),
         **dict(_dataset_views(root, datasets, columns)),
         "quality.issues": views.union(_issues(root, sources, datasets, columns)),
-        "quality.holes": views.union(_holes(root, datasets)),
+        "quality.holes": views.union(_holes(root, datasets, columns)),
         "raw.responses": _responses(root),
     }
     return _Contents(None, sources, datasets, declared, files, made)
@@ -110,12 +110,12 @@ def _described(tables: Sequence[Path], before: _Contents) -> Iterator[tuple[str,
         db = None
         for table in tables:
             known = before.files.get(str(table))
-            if not (stamp := _stamp(table)):
+            if not (current := stamp(table)):
                 continue
-            if not known or known[0] != stamp:
+            if not known or known[0] != current:
                 db = db or stack.enter_context(sql.connect())
                 try:
-                    known = stamp, columns_of(db, views.scan(table))
+                    known = current, columns_of(db, views.scan(table))
                 except duckdb.Error:  # a damaged file fails the runs that need it, not those of its neighbours
                     continue
             yield str(table), known
@@ -157,11 +157,14 @@ def _issues(root: Path, sources: Keys, datasets: Keys, columns: Mapping[Path, di
             yield views.dataset_issues(name, views.scan(table), _within(key, found))
 
 
-def _holes(root: Path, datasets: Keys) -> Iterator[str]:
-    yield views.empty(views.HOLES)
-    for name in datasets:
-        if (table := dataset_table(root, name, "holes")).exists():
-            yield f"FROM {views.scan(table)}"
+def _holes(root: Path, datasets: Keys, columns: Mapping[Path, dict[str, str]]) -> Iterator[str]:
+    """`first` and `last` have the type of the datasets' `time`, or are text if those differ."""
+    tables = [table for name in datasets if (table := dataset_table(root, name, "holes")) in columns]
+    kinds = {columns[table]["first"] for table in tables}
+    kind = kinds.pop() if len(kinds) == 1 else "VARCHAR"
+    yield views.empty(views.HOLES | {"first": kind, "last": kind})
+    for table in tables:
+        yield f"SELECT * REPLACE (first::{kind} AS first, last::{kind} AS last) FROM {views.scan(table)}"
 
 
 def _responses(root: Path) -> str:
@@ -216,7 +219,7 @@ def _log(database: Path) -> Path:
     return database.with_name(f"{database.name}.wal")
 
 
-def _stamp(file: Path) -> Stamp | None:
+def stamp(file: Path) -> Stamp | None:
     try:
         stat = file.stat()
     except FileNotFoundError:

@@ -1,0 +1,60 @@
+"""A dataset's table, from its inputs to one sorted Parquet file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from seed_assets.config.dataset import Dataset
+from seed_assets.datasets.imputing import impute
+from seed_assets.datasets.inputs import Inputs
+from seed_assets.datasets.joining import Unmatched, join
+from seed_assets.datasets.judging import judge
+from seed_assets.datasets.querying import query
+from seed_assets.datasets.stacking import stack
+from seed_assets.datasets.tables import Table, listed
+from seed_assets.datasets.workspace import Workspace, explaining
+from seed_assets.storage import views
+
+_CELLS_IN_A_ROW_GROUP = 2_500_000
+
+
+@dataclass(frozen=True)
+class Assembly:
+    table: Table  # over `file`
+    file: Path
+    key: list[str]
+    groups: list[str]
+    time: str | None
+    holes: str | None
+    unmatched: list[Unmatched]
+
+
+def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
+    tables = [(inputs.sources if n in dataset.source_inputs else inputs.datasets)[n].table for n in dataset.inputs]
+    unmatched: list[Unmatched] = []
+    holes = None
+    if dataset.sql:
+        table = query(work, dataset, dataset.sql, inputs)
+    elif dataset.join:
+        table, unmatched = join(work, dataset, dataset.join, tables)
+    else:
+        table = stack(work, dataset, tables)
+    key, groups = table.find(dataset.key, "key"), table.find(dataset.group_by, "group_by")
+    time = table.find([dataset.time], "time")[0] if dataset.time else None
+
+    # The checks are worked out only as the rows are read, so that is where one of them can still fail.
+    with explaining(f"checking the rows ({'; '.join(dataset.checks)})" if dataset.checks else "storing the rows"):
+        table = judge(work, dataset, table)
+        if dataset.impute:
+            table, holes = impute(work, dataset, dataset.impute, table)
+        columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
+        size = max(2048, min(122_880, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
+        rows = f"SELECT {columns} FROM {table.relation} ORDER BY {_order(table, key)}"
+        file = work.write(rows, "rows.parquet", f"FORMAT parquet, ROW_GROUP_SIZE {size}")
+    return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
+
+
+def _order(table: Table, key: list[str]) -> str:
+    """By key. Without one, rows keep the order in which they were collected."""
+    if key:
+        return f"{listed(key)}, hash({listed(table.fields)})"
+    return listed(table.links or table.fields)

@@ -1,0 +1,108 @@
+"""The place where one dataset is built: a scratch folder, and a DuckDB connection that reaches nothing else."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from seed_assets.config.dataset import Dataset
+from seed_assets.config.project import Project
+from seed_assets.errors import DatasetError
+from seed_assets.storage import paths, sql, views
+from seed_assets.storage.files import replacing
+from seed_assets.storage.warehouse import columns_of
+
+_MEMORY = 2**30  # beyond this DuckDB works on disk
+_MEMORY_OF_A_THREAD = 2**28
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Working tables are in the schema `work`, where no name of the user's can meet them."""
+
+    db: duckdb.DuckDBPyConnection
+    folder: Path
+
+    def run(self, statement: str) -> None:
+        self.db.execute(statement)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.db.execute(query).fetchall()
+
+    def row(self, query: str) -> tuple[Any, ...]:
+        return self.rows(query)[0]
+
+    def records(self, query: str) -> list[dict[str, Any]]:
+        found = self.db.execute(query)
+        names = [column[0] for column in found.description]
+        return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
+
+    def types(self, relation: str) -> dict[str, str]:
+        return columns_of(self.db, relation)
+
+    def table(self, name: str, query: str) -> str:
+        self.run(f"CREATE OR REPLACE TABLE work.{name} AS {query}")
+        return f"work.{name}"
+
+    def snapshot(self, file: Path, name: str) -> str | None:
+        """A stored table as it is now, whatever replaces it during the build. None if there is no such file."""
+        copy = self.folder / f"{name}.parquet"
+        try:
+            os.link(file, copy)
+        except FileNotFoundError:
+            return None
+        except OSError:
+            shutil.copyfile(file, copy)
+        return views.scan(copy)
+
+    def write(self, query: str, name: str, options: str) -> Path:
+        self.run(f"COPY ({query}) TO {sql.text(self.folder / name)} ({options})")
+        return self.folder / name
+
+
+@contextmanager
+def workspace(project: Project, dataset: Dataset) -> Iterator[Workspace]:
+    """For the holder of the dataset's lock."""
+    folder = paths.state_dir(project.root) / "builds" / dataset.name
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    memory = max(_MEMORY_OF_A_THREAD, min(_MEMORY, (project.settings.memory or 2 * _MEMORY) // 2))
+    threads = min(project.settings.workers or os.cpu_count() or 1, memory // _MEMORY_OF_A_THREAD)
+    try:
+        with sql.connect(dataset.timezone) as db:
+            db.execute(f"""
+                SET memory_limit = '{memory}B'; SET threads = {threads}; SET enable_external_file_cache = false;
+                SET temp_directory = {sql.text(folder / "spill")};
+                SET allowed_directories = [{sql.text(folder)}, {sql.text(glob.escape(str(folder)))}];
+                CREATE SCHEMA work""")
+            sql.seal(db)
+            yield Workspace(db, folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def explaining(what: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise DatasetError(f"{what} ran out of memory or of room on the disk: {_reason(error)}") from None
+    except duckdb.PermissionException:
+        raise DatasetError(f"{what} failed: SQL in the config may read its inputs, but no file or address") from None
+    except (duckdb.Error, OSError) as error:
+        raise DatasetError(f"{what} failed: {_reason(error)}") from None
+
+
+def move(file: Path, target: Path) -> None:
+    with replacing(target) as draft:
+        shutil.move(file, draft)
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).split("\n\n")[0].split())
