@@ -136,16 +136,11 @@ class Collector(ExitStack):
             while True:
                 await asyncio.sleep(0.25)
                 line.fetcher.throttle(self._progress.throttled)
+                self._progress.paused = line.fetcher.paused_for
                 self._stager.flush_if_old()
 
         # One walk more than the requests in flight keeps the line busy while another is being read.
-        walking = asyncio.ensure_future(loop.all_of(fetch_some() for _ in range(self._source.concurrency + 1)))
-        clock = asyncio.ensure_future(keep_time())
-        done, _ = await asyncio.wait([walking, clock], return_when=asyncio.FIRST_COMPLETED)
-        clock.cancel()
-        walking.cancel()
-        for task in done:
-            task.result()
+        await loop.beside(loop.all_of(fetch_some() for _ in range(self._source.concurrency + 1)), keep_time())
 
     async def _walk(self, line: Line, key: str, ids: Iterator[int]) -> Walk:
         plan, source = self._plan, self._source
@@ -166,7 +161,7 @@ class Collector(ExitStack):
     def _known_test(self, key: str) -> Callable[[Sequence[Piece]], bool] | None:
         """`stop: known` holds only after a walk that left nothing behind the point where it would stop."""
         source, before = self._source, self._plan.latest(key)
-        if not (source.paginate and source.paginate.stop and before and before.id in self._plan.stored):
+        if not (source.stops_at_known and before and before.id in self._plan.stored):
             return None
         if before.error or before.rules != self._plan.rules or not self._plan.asks_the_same(before):
             return None

@@ -153,7 +153,7 @@ def _standing(
         error=error,
         failed_partitions=tuple(key for key in errors if key != WHOLE),
         ran_at=now,
-        succeeded_at=now if fetched else status.succeeded_at,
+        succeeded_at=now if fetched or (state == "ok" and not change.fresh) else status.succeeded_at,
         warnings=tuple(warnings) if change.fresh else status.warnings,
     )
 

@@ -139,7 +139,9 @@ class Details:
         origins = pl.DataFrame(
             [(place, chunk.count, base, page) for place, chunk, base, page in parts], _ORIGINS, orient="row"
         )
-        origins = origins.with_columns(pl.int_ranges("_count")).explode("_count").drop_nulls("_count").drop("_count")
+        origins = (
+            origins.with_columns(_count=pl.int_ranges("_count")).explode("_count").drop_nulls("_count").drop("_count")
+        )
         origins = origins.rename({"_base": base_column(depth), "_page": f"_page_{depth}"})
         return origins.hstack(self._levels[depth].reader.frame(chunks)) if chunks else origins
 

@@ -51,3 +51,14 @@ async def all_of(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         raise
+
+
+async def beside(work: Coroutine[Any, Any, object], endless: Coroutine[Any, Any, None]) -> None:
+    """Runs `endless` for as long as `work` takes. An error in either ends both."""
+    tasks = [asyncio.ensure_future(work), asyncio.ensure_future(endless)]
+    done, rest = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in rest:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()

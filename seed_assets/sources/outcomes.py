@@ -84,9 +84,7 @@ def warnings_of(plan: Plan, fresh: Sequence[Walk], seen_before: frozenset[str]) 
     if seen_before and fetched:
         warnings += notices(Fill(1, seen_before), Fill(1, names_seen(plan, fetched)))
     # An open window grows, and an increment is as large as what changed.
-    if not (
-        source.incremental or (source.partition and source.partition.by) or (source.paginate and source.paginate.stop)
-    ):
+    if not (source.incremental or (source.partition and source.partition.by) or source.stops_at_known):
         before = {walk.partition: walk.records for walk in plan.stored.values() if walk.scheme == plan.scheme}
         pairs = [(before[walk.partition], walk.records) for walk in fetched if walk.partition in before]
         warnings += notices(Fill(sum(old for old, _ in pairs)), Fill(sum(new for _, new in pairs)))

@@ -12,4 +12,5 @@ class Progress:
     records: int = 0
     bytes: int = 0
     waiting: int = 0  # requests that are queued or in flight
+    paused: float = 0  # seconds for which a host has asked to be left alone
     throttled: bool = False  # set from outside under memory pressure: one request at a time, and small batches

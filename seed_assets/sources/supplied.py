@@ -19,14 +19,14 @@ def supplied_rows(project: Project, source: Source) -> dict[str, dict[str, str]]
     table = paths.source_table(project.root, supplier.source)
     if not table.exists():
         return {}
-    from seed_assets.storage import sql  # DuckDB stays out of the planning of other sources.
+    from seed_assets.storage import sql, views  # DuckDB stays out of the planning of other sources.
 
-    query = """
-        SELECT COLUMNS('^[^_]')::VARCHAR FROM read_parquet(?, hive_partitioning = false)
+    query = f"""
+        SELECT COLUMNS('^[^_]')::VARCHAR FROM {views.scan(table)}
         WHERE NOT (_invalid OR _conflict OR _duplicate) ORDER BY _partition, _walk, _page, _record
     """
     with sql.connect(source.timezone) as db:
-        found = db.execute(query, [sql.exactly(table)])
+        found = db.execute(query)
         columns = [column[0] for column in found.description]
         rows = [dict(zip(columns, values, strict=True)) for values in found.fetchall()]
     if supplier.key not in columns:

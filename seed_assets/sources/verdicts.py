@@ -58,7 +58,8 @@ def _lost_on_fetching(plan: Plan, before: Walk | None, walk: Walk, table: Fill) 
                 f"the records have other fields ({_some(walk.present)}) than the stored rows ({_some(known)}), "
                 "which are kept. If the source has changed for good, list its fields under `parse_rule.fields`"
             )
-    if before and not source.merges:
+    same_window = source.partition and source.partition.by and not source.incremental
+    if before and (same_window or not source.merges):
         return drifted(source, fill_of([before]), fill_of([walk]))
     return drifted(source, table, fill_of([walk]), same_partition=False)
 

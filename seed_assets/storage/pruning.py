@@ -1,8 +1,11 @@
 """Deletes files that are old enough, and counts what it frees."""
 
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from seed_assets.storage import paths
 
 
 @dataclass
@@ -33,3 +36,9 @@ class Pruner:
         for folder in folders:
             for draft in folder.rglob(".*.tmp"):
                 self.remove(draft)
+
+    def remove_abandoned_spool(self, root: Path) -> None:
+        """Downloads of runs that were killed. No lock covers them, so a day of silence is the test."""
+        for file in (paths.state_dir(root) / "spool").rglob("*"):
+            if file.is_file() and file.stat().st_mtime < time.time() - 24 * 3600:
+                self.remove(file)

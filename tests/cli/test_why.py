@@ -1,0 +1,89 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from seed_assets.cli.main import main
+from seed_assets.storage.archive import Archive
+from tests.support.folder import fields
+
+
+@pytest.fixture
+def why(folder):
+    def why(*words, status=0):
+        done = CliRunner().invoke(main, ["why", *words], env={"SEED_HOME": str(folder.root)}, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output
+
+    return why
+
+
+@pytest.fixture
+def joined(folder, site):
+    rule = {"fields": fields(k="int", x={"selector": "m.x", "type": "int", "max": 5000})}
+    url = site.page("/a", [{"k": 1, "m": {"x": " １,２５０ "}}, {"k": 2, "m": {"x": None}}, {"k": 3, "m": {"x": 9999}}])
+    folder.source("a", "api", url, key="k", parse_rule=rule)
+    folder.csv("b", "k,y\n1,left\n2,right\n", key="k")
+    folder.dataset("both", join={"sources": ["a", "b"], "key": "k"}, impute={"numeric": "mean"})
+    for id in "ab":
+        folder.collect(id)
+    folder.build("both")
+
+
+def test_a_joined_value_leads_to_its_url_text_selector_and_steps(site, joined, why):
+    story = why("both", "k=1")
+    parts = [
+        site.url + "/a",
+        "input/b.csv",
+        "x = 1250",
+        "selector m.x",
+        '" １,２５０ "',
+        "trimmed; full-width folded; read as int",
+    ]
+    assert [part for part in parts if part not in story] == []
+
+
+def test_imputation_failed_rules_and_missing_partners_are_told(joined, why):
+    assert "x = 1250  imputed as the mean" in why("both", "k=2")
+    story = why("both", "x=9999")
+    assert all(part in story for part in ("(suspect)", "5000", "b has no row for this key"))
+
+
+def test_lineage_outlives_a_fetch_that_changed_nothing_and_crosses_datasets(folder, site, joined, why):
+    folder.csv("c", "k,z\n1,7\n", key="k")
+    folder.dataset("all_three", join={"sources": ["both", "c"], "key": "k"})
+    folder.collect("c")
+    folder.build("all_three")
+    folder.collect("a")
+    assert "１,２５０" in why("all_three", "z=7")
+
+
+def test_only_the_reply_that_holds_the_row_is_read(folder, site, why, monkeypatch):
+    url = site.page("/r", lambda v: [{"id": int(v.query["p"])}] if int(v.query["p"]) <= 20 else [])
+    folder.source("s", "api", url, paginate={"type": "page", "param": "p"})
+    folder.collect("s")
+    read, body = [], Archive.body
+    monkeypatch.setattr(Archive, "body", lambda self, entry: read.append(entry.url) or body(self, entry))
+    [row] = json.loads(why("s", "id=13", "--json"))["rows"]
+    assert read == [row["replies"][0]["url"]] == [url + "?p=13"]
+
+
+def test_a_detail_field_is_traced_to_its_own_page(folder, site, why):
+    site.page("/item", lambda v: {"price": f"{v.query['n']}.50"})
+    rule = {"fields": fields(n="int"), "detail": {"url": "/item?n={n}", "fields": fields(price="decimal")}}
+    folder.source("s", "api", site.page("/r", [{"n": n} for n in range(80)]), parse_rule=rule)
+    folder.collect("s")
+    story = why("sources.s", "price=70.5")
+    assert story.index("/item?n=70") < story.index('text "70.50"')
+
+
+def test_mistakes_are_named(joined, why):
+    assert 'did you mean "both"' in why("boht", "k=1", status=2)
+    assert 'no field "q"' in why("both", "q=1", status=2)
+    assert "no row" in why("both", "k=1.4", status=1)
+
+
+def test_collected_text_cannot_drive_the_terminal(folder, why):
+    folder.csv("s", "id,v\n1,a\x1b[2Jb\n")
+    folder.collect("s")
+    assert "\x1b" not in why("s", "id=1")

@@ -1,0 +1,206 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.support.folder import Folder, fields
+from tests.support.site import Answer, Site
+
+ROWS = {"list_selector": "rows", "fields": fields(id="int")}
+BY_PAGE = {"type": "page", "param": "p"}
+BY_CURSOR = {"type": "cursor", "selector": "next", "param": "c"}
+
+
+def records(*ids):
+    return [{"id": id} for id in ids]
+
+
+def walked(folder, url, source_type="api", **config):
+    folder.source("s", source_type, url, **config)
+    result = folder.collect("s")
+    assert result.error is None
+    return folder.values("SELECT id FROM sources.s ORDER BY id")
+
+
+def refused(folder, url, source_type="api", **config):
+    folder.source("s", source_type, url, **config)
+    result = folder.collect("s")
+    assert (result.status, result.rows) == ("failed", 0)
+    return result.error
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(sizes=st.lists(st.integers(1, 4), min_size=1, max_size=5), kind=st.sampled_from(range(5)))
+def test_every_kind_of_walk_gives_each_record_once_whatever_the_page_sizes(tmp_path_factory, sizes, kind):
+    starts = [sum(sizes[:page]) for page in range(len(sizes) + 1)]
+
+    def serve(visit):
+        place = int(visit.query.get("at", 0))
+        page = starts.index(place) if kind == 1 else place
+        rows = records(*range(starts[page], starts[page + 1])) if page < len(sizes) else []
+        following = page + 1 if page + 1 < len(sizes) else None
+        link = {"Link": f'</r?at={following}>; rel="next"'} if following else {}
+        return Answer({"rows": rows, "token": following, "url": following and f"r?at={following}"}, headers=link)
+
+    paginate = [
+        {"type": "page", "param": "at", "start": 0},
+        {"type": "offset", "param": "at"},
+        {"type": "cursor", "param": "at", "selector": "token"},
+        {"type": "next_url", "selector": "url"},
+        {"type": "link_header"},
+    ][kind]
+    with Site() as site:
+        ids = walked(Folder(tmp_path_factory.mktemp("p")), site.page("/r", serve), paginate=paginate, parse_rule=ROWS)
+    assert ids == list(range(sum(sizes)))
+
+
+def test_a_walk_says_why_it_stopped_in_its_result_and_manifest(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(int(v.query["p"])), "n": "2"})
+    folder.source("s", "api", url, paginate=BY_PAGE | {"total": "n"}, parse_rule=ROWS)
+    assert folder.collect("s").partitions[""].stopped == "the total of 2 was reached"
+    [manifest] = [json.loads(path.read_text()) for path in folder.root.glob("data/clean/sources/s/manifests/*")]
+    assert (manifest["records"], manifest["responses"], manifest["issues"]) == (2, 2, 0)
+    assert manifest["walks"][0]["stopped"] == "the total of 2 was reached"
+
+
+def test_a_cursor_goes_back_in_a_body_with_its_json_type(folder, site):
+    replies = iter([{"rows": records(1), "next": 7}, {"rows": records(2), "next": "8"}, {"rows": [], "next": None}])
+    url = site.page("/graphql", lambda v: next(replies))
+    paginate = BY_CURSOR | {"param": "variables.after", "in": "body"}
+    assert walked(folder, url, body={"query": "{ rows { id } }"}, paginate=paginate, parse_rule=ROWS) == [1, 2]
+    assert [json.loads(visit.body).get("variables") for visit in site.visits] == [None, {"after": 7}, {"after": "8"}]
+
+
+def test_an_empty_page_does_not_end_a_cursor_walk(folder, site):
+    pages = {None: {"rows": [], "next": "a"}, "a": {"rows": None, "next": "b"}, "b": {"rows": records(1), "next": ""}}
+    url = site.page("/r", lambda v: pages[v.query.get("c")])
+    assert walked(folder, url, paginate=BY_CURSOR, parse_rule=ROWS) == [1]
+
+
+def test_a_last_page_may_echo_its_own_cursor(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(2 if v.query else 1), "next": "a"})
+    assert walked(folder, url, paginate=BY_CURSOR, parse_rule=ROWS) == [1, 2]
+
+
+def test_a_site_that_answers_past_the_end_with_its_last_page_is_read_once(folder, site):
+    url = site.page("/r", lambda v: {"asked": v.query["p"], "rows": records(min(int(v.query["p"]), 3))})
+    assert walked(folder, url, paginate=BY_PAGE, parse_rule=ROWS) == [1, 2, 3]
+    assert folder.collect("s", mode="replay").counts.records == 3
+
+
+@pytest.mark.parametrize("paginate", [BY_PAGE, BY_CURSOR, {"type": "offset", "param": "p"}])
+def test_a_parameter_that_the_server_ignores_is_a_failure(folder, site, paginate):
+    url = site.page("/r", {"rows": records(1, 2), "next": "a"})
+    assert "wrong `param`" in refused(folder, url, paginate=paginate, parse_rule=ROWS)
+
+
+def test_pages_that_lead_in_a_circle_are_a_failure(folder, site):
+    url = site.page(
+        "/r", lambda v: {"rows": records(len(site.visits)), "next": "b" if v.query.get("c") == "a" else "a"}
+    )
+    assert "loop" in refused(folder, url, paginate=BY_CURSOR, parse_rule=ROWS)
+
+
+def test_fewer_records_than_the_total_is_a_failure_even_if_the_last_page_says_zero(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(1), "n": 9} if v.query["p"] == "1" else {"rows": [], "n": 0})
+    assert "1 of a `total` of 9" in refused(folder, url, paginate=BY_PAGE | {"total": "n"}, parse_rule=ROWS)
+
+
+def test_a_total_can_come_from_a_header_or_a_sentence(folder, site):
+    url = site.page("/r", lambda v: Answer(records(int(v.query["p"])), headers={"X-Count": "2"}))
+    assert walked(folder, url, paginate=BY_PAGE | {"total": "header:X-Count"}) == [1, 2]
+    url = site.page("/h", lambda v: f"<p>1 to 1 of 3 results</p><li>{v.query['p']}</li>")
+    rule = {"list_selector": "li", "fields": fields(id={"selector": ".", "type": "int"})}
+    assert walked(folder, url, "web_list", mode="replace", paginate=BY_PAGE | {"total": "p"}, parse_rule=rule) == [
+        1,
+        2,
+        3,
+    ]
+
+
+def test_has_more_with_no_way_on_is_a_failure(folder, site):
+    url = site.page("/r", {"rows": records(1), "more": True})
+    assert "has_more" in refused(folder, url, paginate=BY_CURSOR | {"has_more": "more"}, parse_rule=ROWS)
+
+
+def test_a_mistyped_has_more_does_not_end_the_walk(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(v.query["p"]) if v.query["p"] < "3" else []})
+    assert walked(folder, url, paginate=BY_PAGE | {"has_more": "mroe"}, parse_rule=ROWS) == [1, 2]
+
+
+def test_a_mistyped_next_selector_is_a_failure_when_the_reply_has_a_next_link(folder, site):
+    url = site.page("/r", {"rows": records(1), "next": "/r?p=2"})
+    assert "selector: next" in refused(folder, url, paginate={"type": "next_url", "selector": "nxt"}, parse_rule=ROWS)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer({"rows": records(1), "next": "/r?p=2"}),
+        Answer({"rows": records(1)}, headers={"Link": "</r?p=2>; rel=next"}),
+        Answer({"rows": records(1)}, headers={"X-Total-Count": "40"}),
+    ],
+)
+def test_a_next_page_that_nothing_follows_is_a_failure_unless_paginate_is_none(folder, site, answer):
+    url = site.page("/r", answer)
+    assert "paginate: none" in refused(folder, url, parse_rule=ROWS)
+    assert walked(folder, url, paginate="none", parse_rule=ROWS) == [1]
+
+
+def test_an_error_in_a_200_reply_fails_the_walk_with_its_message(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(1), "e": []} if v.query["p"] == "1" else {"e": "Quota gone"})
+    assert "Quota gone" in refused(folder, url, paginate=BY_PAGE, error_selector="e", parse_rule=ROWS)
+
+
+def test_a_404_ends_numbered_files_but_not_a_page_parameter(folder, site):
+    site.page("/list/index_2.json", records(2))
+    url = site.page("/list/index.json", lambda v: records(1) if v.query.get("p", "1") == "1" else Answer(status=404))
+    assert "has_more" in refused(folder, url, paginate=BY_PAGE)
+    assert walked(folder, url, paginate={"type": "page", "url": "index_{page}.json", "start": 2}) == [1, 2]
+
+
+def test_a_walk_past_the_page_limit_is_refused(folder, site):
+    folder.write("config/settings.yaml", "limits: {pages: 5}")
+    assert "limits" in refused(folder, site.page("/r", lambda v: records(v.query["p"])), paginate=BY_PAGE)
+    assert len(site.visits) == 5
+
+
+def test_endless_empty_pages_are_refused(folder, site):
+    url = site.page("/r", lambda v: {"rows": [], "next": len(site.visits)})
+    assert "empty pages in a row" in refused(folder, url, paginate=BY_CURSOR, parse_rule=ROWS)
+
+
+def test_stop_known_reads_only_what_is_new(folder, site):
+    newest = [6]
+    url = site.page("/r", lambda v: records(*list(range(newest[0], 0, -1))[2 * int(v.query["p"]) - 2 :][:2]))
+    config = {"paginate": BY_PAGE | {"stop": "known"}, "key": "id"}
+    assert walked(folder, url, **config) == [1, 2, 3, 4, 5, 6]
+    newest[0] = 7
+    site.visits.clear()
+    assert walked(folder, url, **config) == [1, 2, 3, 4, 5, 6, 7]
+    assert [visit.query["p"] for visit in site.visits] == ["1", "2"]
+
+
+def test_a_page_added_behind_an_unchanged_last_page_is_found(folder, site):
+    links = {}
+
+    def first(visit):
+        unchanged = visit.headers["If-None-Match"] == '"1"'
+        return Answer(status=304) if unchanged else Answer(records(1), headers={"ETag": '"1"', **links})
+
+    site.page("/two", records(2))
+    assert walked(folder, site.page("/one", first), paginate={"type": "link_header"}) == [1]
+    links["Link"] = "</two>; rel=next"
+    assert walked(folder, site.url + "/one", paginate={"type": "link_header"}) == [1, 2]
+
+
+def test_a_next_link_that_echoes_a_secret_is_followed_and_stored_without_it(folder, site):
+    secret = "k3y9f8e7d6c5b4a39281"
+    folder.write(".env", f"TOKEN={secret}")
+    site.page("/two", lambda v: {"rows": records(2)} if v.query["t"] == secret else Answer(status=401))
+    url = site.page("/one", {"rows": records(1), "next": f"/two?t={secret}"})
+    paginate = {"type": "next_url", "selector": "next"}
+    assert walked(folder, url, params={"t": "${TOKEN}"}, paginate=paginate, parse_rule=ROWS) == [1, 2]
+    assert secret not in str(folder.rows(f"SELECT t::VARCHAR FROM '{folder.root}/data/raw/s/*.parquet' t"))
+    assert not [f for f in (folder.root / "data").rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]
