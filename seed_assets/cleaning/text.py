@@ -1,12 +1,9 @@
 """What is done to a value while it is still text: trimming, width, `regex`, `missing` and `case`."""
 
-import re
-
 import polars as pl
 
-from seed_assets.cleaning.parsed import Parsed, kept, per_distinct, revised
+from seed_assets.cleaning.parsed import Parsed, kept, revised
 from seed_assets.config.rule import Field
-from seed_assets.errors import SourceError
 
 NULL_WORDS = ["", "na", "n/a", "#n/a", "null", "nan", "-", "–", "—"]
 
@@ -59,10 +56,10 @@ def prepare(raw: pl.Series, field: Field) -> Parsed:
     missing = neat(pl.Series(field.missing, dtype=pl.String)).drop_nulls().to_list() if field.missing else []
     text, reasons = _without(neat(raw), missing), None
     if field.regex:
-        found = _first_group(text, field)
+        found = _first_group(text, field.regex)
         if found.null_count() > text.null_count():
             # The pattern may have been written from the page, with its full-width signs.
-            found = found.fill_null(_first_group(kept(trim(raw), text.is_not_null()), field))
+            found = found.fill_null(_first_group(kept(trim(raw), text.is_not_null()), field.regex))
             failed = found.is_null() & (text.is_not_null() if field.type == "string" else ~is_null_word(text))
             reasons = pl.select(pl.when(failed).then(pl.lit(f"does not match the regex {field.regex}"))).to_series()
         text = _without(neat(found), missing)
@@ -75,19 +72,7 @@ def _without(text: pl.Series, missing: list[str]) -> pl.Series:
     return kept(text, ~text.is_in(missing)) if missing else text
 
 
-def _first_group(text: pl.Series, field: Field) -> pl.Series:
-    try:
-        pattern = re.compile(field.regex or "")
-    except re.error as error:
-        raise SourceError(f'field "{field.name}": `regex` is not valid: {error}') from None
-    group = min(pattern.groups, 1)
-
-    def searched(distinct: pl.Series) -> Parsed:
-        matches = (None if value is None else pattern.search(value) for value in distinct)
-        return Parsed(pl.Series([match and match[group] for match in matches], dtype=pl.String))
-
-    try:
-        return text.str.extract(pattern.pattern, group)
-    except pl.exceptions.ComputeError:
-        # Polars has no look-around and no back-references.
-        return per_distinct(text, searched).values
+def _first_group(text: pl.Series, pattern: str) -> pl.Series:
+    """Or the whole match, if the pattern has no group."""
+    has_group = len(text.clear().str.extract_groups(f"(){pattern}").struct.fields) > 1
+    return text.str.extract(pattern, int(has_group))

@@ -54,7 +54,7 @@ def test_no_value_turns_null_without_a_word(kind, values):
 def test_regex_keeps_its_first_group_or_the_whole_match():
     assert read(["In stock (22 left)", "NA", None], "int", regex=r"(\d+) (left)") == [22, None, None]
     assert read(["a12b"], "string", regex=r"\d+") == ["12"]
-    assert read(["4 for $12"], "int", regex=r"(?<=\$)\d+") == [12]
+    assert read(["No. 4 北京"], "string", regex=r"(?<city>\p{Han}+)") == ["北京"]
     assert read(["ＮＯ．１２"], "int", regex=r"NO\.(\d+)") == read(["ＮＯ．１２"], "int", regex=r"ＮＯ．(\d+)") == [12]
     assert "regex" in refusal("sold out", "int", regex=r"\d+")
 
