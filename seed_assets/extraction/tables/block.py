@@ -40,6 +40,12 @@ class Block:
         """Those rows' cells, trimmed; an empty one is ""."""
         return [[_trimmed(cell) for cell in row[: self.width]] for row in self.frame.slice(start, count).rows()]
 
+    def is_prose(self, row: int) -> bool:
+        """Whether it reads as one sentence that a text file's separators cut into cells."""
+        first, *rest = [cell or "" for cell in self.frame.row(row)[: self.width]]
+        spaced = any(rest) and all(cell[0] == " " and cell[1:2].strip() for cell in rest if cell)
+        return self.counting is not None and " " in first.strip() and spaced
+
 
 def trimmed(cells: pl.Expr) -> pl.Expr:
     """As `Block.rows` has them, but null where empty."""

@@ -15,6 +15,7 @@ from seed_assets.extraction.tables.header import Header, find_header
 from seed_assets.extraction.tables.notes import find_notes
 
 _JOINT = "\x1f"
+_COMMENT = r"^#+\s+\D"
 
 
 def records(
@@ -22,14 +23,12 @@ def records(
 ) -> Iterator[tuple[pl.DataFrame, list[Heading]]]:
     """Each block's records and the headings of their columns. Every other line is added to `skipped`."""
     rest = iter(blocks)
-    first = next(rest, None)
-    if first is None:
+    if (first := next(rest, None)) is None:
         return
     header = find_header(first, rule, marked)
     skipped += [Skipped(first.place(index), shown(row), "above the header") for index, row in header.above.items()]
     headings = header.headings
     width = len(headings) or first.width
-    written: int | None = None
     empty, first_empty = 0, ""
     for block in chain([first], rest):
         start = header.end if block is first else 0
@@ -38,63 +37,70 @@ def records(
         gaps, others = _interruptions(block, start, end, header)
         if len(gaps):
             empty, first_empty = empty + len(gaps), first_empty or block.place(gaps[0])
-        skipped += [Skipped(block.place(index), text, reason) for index, (text, reason) in others.items()]
+        skipped += others.values()
         skipped += [Skipped(block.place(index), shown(row), "a note below the table") for index, row in notes.items()]
 
-        frame = block.frame.slice(start, end - start)
-        kept = None
-        if len(gaps) or others:
-            kept = pl.int_range(start, end, dtype=pl.Int64, eager=True)
-            kept = kept.filter(~kept.is_in(gaps.extend(pl.Series(list(others), dtype=pl.Int64)).implode()))
-            frame = block.frame[kept]
-        unnamed = [at for at in range(block.width) if at >= len(headings) or not headings[at]]
-        used = _used(frame, unnamed)
-        if header.rows and any(at >= width for at in used) and first.written:
-            written = written or max(first.written[header.end - len(header.rows) : header.end])
-            _refuse_extra_cells(block, frame, kept if kept is not None else range(start, end), width, written)
-        if block.unended and end == block.frame.height > start and end - 1 not in others and end - 1 not in gaps[-1:]:
+        kept = _without(range(start, end), gaps, list(others))
+        frame = block.frame.slice(start, end - start) if isinstance(kept, range) else block.frame[kept]
+        used = _used(frame, [at for at in range(block.width) if at >= len(headings) or not headings[at]])
+        if header.rows and max(used, default=0) >= width and first.written:
+            allowed = max(first.written[header.end - len(header.rows) : header.end])
+            _refuse_extra_cells(block, frame, kept, width, allowed)
+        if block.unended and len(kept) and kept[-1] == block.frame.height - 1:
             _refuse_cut_off(block, start, width)
-        named: list[Heading] = [*headings, *[()] * (block.width - len(headings))]
-        yield (
-            frame.with_columns(pl.lit(None, pl.String).alias(column_id(at)) for at in range(block.width, len(named)))
-            if len(named) > block.width
-            else frame,
-            [heading or (() if at in used else None) for at, heading in enumerate(named)],
-        )
+        absent = [pl.Series(column_id(at), dtype=pl.String).clear(len(kept)) for at in range(block.width, width)]
+        padded = [*headings, *[()] * (block.width - len(headings))]
+        yield frame.hstack(absent), [heading or (() if at in used else None) for at, heading in enumerate(padded)]
     if empty:
         skipped.append(Skipped(first_empty, "", "an empty row" if empty == 1 else f"the first of {empty} empty rows"))
 
 
-def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[pl.Series, dict[int, tuple[str, str]]]:
-    """The indexes of the empty rows; and by index, the text of each comment or repeated line and what it is."""
-    frame = block.frame.slice(start, end - start)
-    # None of those rows has anything but a heading in the column that records fill most, so it rules out nearly all.
-    nulls = frame.null_count().row(0)
-    key = min(range(block.width > 1, block.width), key=nulls.__getitem__)
-    labels = {cell for row in header.rows for cell in row} | {
-        row[key] for row in header.above.values() if key < len(row)
-    }
-    text = pl.col(column_id(key)).str.strip_chars(" \t\r\n\u00a0\u3000\ufeff,")
-    odd = text.is_in([*(label.strip(",") for label in labels), ""]).fill_null(True)
-    suspects = frame.select(odd.arg_true()).to_series().cast(pl.Int64)
+def _without(indexes: range, gaps: pl.Series, others: list[int]) -> range | pl.Series:
+    if gaps.is_empty() and not others:
+        return indexes
+    every = pl.int_range(indexes.start, indexes.stop, eager=True)
+    return every.filter(~every.is_in(pl.concat([gaps, pl.Series(others, dtype=pl.Int64)]).implode()))
+
+
+def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[pl.Series, dict[int, Skipped]]:
+    """The indexes of the empty rows; and by index, the comments, and the lines that repeat the header or its titles."""
+    suspects = _suspects(block.frame.slice(start, end - start), block.width, header) + start
     if suspects.is_empty():
         return suspects, {}
-
-    heads = {_signature(row): "a repeated title" for row in header.above.values()}
-    heads |= {_signature(row): "a repeated header" for row in header.rows}
+    titles, heads = {_signature(row) for row in header.above.values()}, {_signature(row) for row in header.rows}
     texts = pl.concat_list(trimmed(pl.col(column_id(at))) for at in range(block.width)).list.drop_nulls()
-    found = frame[suspects].select(index=suspects + start, text=texts.list.sort().list.join(_JOINT))
-    comment = pl.col("text").str.contains(rf"^#+\s[^{_JOINT}]*$")
-    others = {}
-    for index, signature in found.filter(pl.col("text").is_in(list(heads)) | comment).rows():
+    found = block.frame[suspects].select(
+        index=suspects, text=texts.list.sort().list.join(_JOINT), is_comment=pl.first().str.contains(_COMMENT)
+    )
+    others: dict[int, Skipped] = {}
+    next_header = -1
+    for index, text, is_comment in reversed(
+        found.filter(pl.col("text").is_in(titles | heads) | pl.col("is_comment")).rows()
+    ):
         row = block.rows(index, 1)[0]
-        if heads.get(signature) == "a repeated header" and all(filled(row) != filled(own) for own in header.rows):
-            raise SourceError(
-                f"{block.place(index)} repeats the header with its columns in another order; "
-                "put each table in a file of its own"
-            )
-        others[index] = shown(row), heads.get(signature, "a comment")
-    return found.filter(pl.col("text") == "")["index"], others
+        if text in heads:
+            if all(filled(row) != filled(own) for own in header.rows):
+                raise SourceError(
+                    f"{block.place(index)} repeats the header with its columns in another order; "
+                    "put each table in a file of its own"
+                )
+            next_header, others[index] = index, Skipped(block.place(index), shown(row), "a repeated header")
+        elif text in titles and 0 < next_header - index <= header.end:
+            others[index] = Skipped(block.place(index), shown(row), "a repeated title")
+        elif is_comment and (len(filled(row)) == 1 or block.is_prose(index)):
+            others[index] = Skipped(block.place(index), shown(row), "a comment")
+    return found.filter(pl.col("text") == "")["index"], dict(reversed(others.items()))
+
+
+def _suspects(frame: pl.DataFrame, width: int, header: Header) -> pl.Series:
+    """The rows that may be no records. A look at the fullest column rules out nearly all the others."""
+    nulls = frame.null_count().row(0)
+    key = min(range(width > 1, width), key=nulls.__getitem__)
+    labels = {cell for row in header.rows for cell in row}
+    labels.update(cell for row in header.above.values() for cell in row[key : key + 1])
+    text = pl.col(column_id(key)).str.strip_chars(" \t\r\n\u00a0\u3000\ufeff,")
+    is_odd = text.is_in([*(label.strip(",") for label in labels), ""]).fill_null(True)
+    return frame.select((is_odd | pl.first().str.starts_with("#")).arg_true().cast(pl.Int64)).to_series()
 
 
 def _signature(row: Row) -> str:

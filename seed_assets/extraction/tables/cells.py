@@ -51,6 +51,11 @@ def is_period(cell: str) -> bool:
     return _PERIOD.fullmatch(cell) is not None
 
 
+def is_quantity(cell: str) -> bool:
+    """A value of the sort that seldom heads a column."""
+    return is_value(cell) and not is_period(cell)
+
+
 def is_label(cell: str) -> bool:
     """Words, as opposed to a value or a sign that one is missing."""
     return bool(cell) and not is_value(cell) and _MISSING.fullmatch(cell) is None
@@ -86,6 +91,28 @@ def value_columns(rows: Sequence[Row]) -> dict[int, str]:
         if values and (len(values) == len(column) or len(values) > sum(map(is_label, column))):
             found[position] = values[len(values) // 2]
     return found
+
+
+def is_record(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it holds values just where the rows below it do."""
+    values = value_columns(below)
+    own = {at: row[at] for at in values if is_value(row[at])}
+    if not own or 2 * sum(is_label(row[at]) for at in values) > len(own):
+        return False
+    if all(map(is_period, own.values())) and not all(is_period(values[at]) for at in own):
+        return False
+    if 0 in own or not is_series(list(own.values())):
+        return True
+    if not row[0] or all(map(is_period, own.values())):
+        return False
+    return len(own) < 3 or any(is_series([later[at] for at in own]) for later in below)
+
+
+def heads_values(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it names every column of values below it, of which there are some."""
+    values = value_columns(below)
+    named = all(is_label(row[at]) or is_period(row[at]) or not (at or row[at]) for at in values)
+    return bool(values) and named and not is_record(row, below)
 
 
 def shown(row: Row) -> str:

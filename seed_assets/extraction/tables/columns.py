@@ -6,13 +6,13 @@ from functools import lru_cache
 
 from seed_assets.config.rule import Field, ParseRule
 from seed_assets.errors import SourceError
+from seed_assets.extraction.chunks import ORIGINS
 from seed_assets.extraction.names import comparable, snake_case, unique_names
 from seed_assets.extraction.tables.cells import Row, extent
 
 # A column's labels from the top row down: none if it is unnamed, and None if it is also empty.
 Heading = tuple[str, ...] | None
 
-ORIGINS = ("_url", "_fetched_at")
 _POSITION = re.compile(r"column_\d+")
 
 
@@ -37,24 +37,20 @@ def name_of(heading: Heading, position: int) -> str:
 
 def wanted(rule: ParseRule) -> list[Field]:
     """The fields that name a column of the table as it was saved."""
-    made = {comparable(rule.unpivot.name), comparable(rule.unpivot.value)} if rule.unpivot else set()
-    return [
-        field
-        for field in rule.fields
-        if field.is_extracted
-        and not any(name in (*ORIGINS, ".") or comparable(name) in made for name in field.selectors)
-    ]
+    made = [rule.unpivot.name, rule.unpivot.value] if rule.unpivot else []
+    others = {comparable(name) for name in made}
+    fields = [field for field in rule.fields if field.is_extracted and field.selectors[0] not in (*ORIGINS, ".")]
+    return [field for field in fields if comparable(field.selectors[0]) not in others]
 
 
-def names_positions(rule: ParseRule) -> bool:
-    """Whether every field asks for a column by its position, as one does where there is no header."""
-    fields = wanted(rule)
-    return bool(fields) and all(_POSITION.fullmatch(field.selectors[0]) for field in fields)
+def is_positional(field: Field) -> bool:
+    return _POSITION.fullmatch(field.selectors[0]) is not None
 
 
 def count_found(headings: Sequence[Heading], rule: ParseRule) -> int:
-    known = tuple(headings)
-    return sum(any(_candidates(known, selector) for selector in field.selectors) for field in wanted(rule))
+    """The fields that these headings name. One that gives a position finds a column anywhere, and is no evidence."""
+    known, fields = tuple(headings), [field for field in wanted(rule) if not is_positional(field)]
+    return sum(any(_candidates(known, selector) for selector in field.selectors) for field in fields)
 
 
 def find_columns(headings: tuple[Heading, ...], field: Field) -> tuple[int, ...]:

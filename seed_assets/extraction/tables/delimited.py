@@ -1,7 +1,5 @@
 """A CSV or TSV file as blocks of cells, read a piece at a time."""
 
-import codecs
-import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,17 +9,17 @@ import polars as pl
 
 from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
-from seed_assets.extraction.decoding import encoding_of
+from seed_assets.extraction.decoding import as_utf8, utf8_blocks
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.tables.block import Block, column_id
 from seed_assets.extraction.tables.quoting import UnclosedQuoteError, count_cells, halve, split_strict
-from seed_assets.extraction.tables.separator import find_separator, stated_separator
+from seed_assets.extraction.tables.separator import find_separator
 
 PIECE_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 64 * 2**20
 MAX_COLUMNS = 20_000
 _BLOCK_CELLS = 8_000_000
-_SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_SEP_LINE = re.compile(rb'"?sep=([\t !#-~])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
 def read_delimited(
@@ -37,28 +35,27 @@ def read_delimited(
     if declared := _SEP_LINE.match(head):
         head = head[declared.end() :]
         skipped.append(Skipped("line 1", declared[0].decode().strip(), "names the separator"))
-    if stated := rule.delimiter or (declared and declared[1].decode()):
-        separator = stated_separator(stated)
-    else:
-        separator = find_separator(head[: 2**17].decode(errors="ignore"), rule)
+    separator = rule.delimiter or (declared and declared[1].decode())
+    separator = separator or find_separator(head[: 2**17].decode(errors="ignore"), rule)
+    if not separator.isascii():
+        raise SourceError(f'delimiter: "{separator}" cannot be used; it must be an ASCII character')
     return separator, _blocks(chain([(head, final)], pieces), separator.encode(), 2 if declared else 1)
 
 
 def _pieces(document: Document, source_encoding: str | None) -> Iterator[tuple[bytes, bool]]:
     """The text in UTF-8, and whether that is the last of it. The last piece is never small, as it holds any notes."""
-    decoder = None
-    with io.BytesIO(document.body) if isinstance(document.body, bytes) else document.body.open("rb") as file:
-        piece, following, final = b"", file.read(PIECE_BYTES), False
-        while not final:
-            piece, following = following, file.read(PIECE_BYTES)
-            if final := len(following) < PIECE_BYTES:
-                piece += following
-            # ASCII says nothing of the encoding, so that is left open until something else comes.
-            if decoder is None and (source_encoding or not piece.isascii() or b"\0" in piece[:4] or b"\x1b" in piece):
-                encoding = encoding_of(piece + following[:4096] * (not final), document.content_type, source_encoding)
-                decoder = codecs.getincrementaldecoder(encoding)("replace")
-            text = decoder.decode(piece, final).encode() if decoder else piece
-            yield text.rstrip(b"\x1a\0") if final else text, final
+    if isinstance(document.body, bytes):
+        text = as_utf8(document.body, document.content_type, source_encoding, markup=False)
+        parts: Iterator[bytes] = (text[start : start + PIECE_BYTES] for start in range(0, len(text), PIECE_BYTES))
+    else:
+        parts = utf8_blocks(document.body, document.content_type, source_encoding, markup=False)
+    held = bytearray()
+    for part in parts:
+        held += part
+        while len(held) >= 2 * PIECE_BYTES:
+            yield bytes(memoryview(held)[:PIECE_BYTES]), False
+            del held[:PIECE_BYTES]
+    yield bytes(held).rstrip(b"\x1a\0"), True
 
 
 def _blocks(pieces: Iterator[tuple[bytes, bool]], separator: bytes, line: int) -> Iterator[Block]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -9,48 +10,60 @@ from seed_assets.extraction.tables import cells
 from seed_assets.extraction.tables.block import Block, column_id, trimmed
 from seed_assets.extraction.tables.cells import Row, filled
 
-_SEARCHED_ROWS = 1000
+SEARCHED_ROWS = 1000
 _WITNESSES = 30
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?totals?\b|sum\b|all\b|average|mean\b|gesamt|insgesamt|summe|[合总總小][计計]", re.I
-)
-_PROSE = re.compile(r" \S")
+_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b|(?:sum|all|average|mean)\b|(?:ins)?gesamt|summe|[合总總小][计計]")
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    width: int
+    values: dict[int, str]  # its columns of values
 
 
 def find_notes(block: Block, start: int, width: int) -> dict[int, Row]:
     """The notes that end the block, by index. Its records begin at `start`, in a table of `width` columns."""
     height = block.frame.height
-    if height <= start or _is_full(block.rows(height - 1, 1)[0], width):
+    if height <= start or _is_plain_record(block.rows(height - 1, 1)[0], width):
         return {}
     end = _last_filled(block) + 1
-    first = max(start, end - _SEARCHED_ROWS)
+    first = max(start, end - SEARCHED_ROWS)
     rows = {index: row for index, row in enumerate(block.rows(first, max(0, end - first)), first) if any(row)}
-    usual = [row for row in rows.values() if len(filled(row)) >= min(2, width) and not cells.is_remark(filled(row)[0])]
-    usual = usual[: min(_WITNESSES, max(1, len(usual) - 1))]
-    values = cells.value_columns(usual)
-    spaced = any(_is_prose(block, index) for index in list(rows)[:1] if rows[index] in usual)
+    full = [index for index, row in rows.items() if len(filled(row)) >= min(2, width) and not _is_announced(row)]
+    usual = full[: min(_WITNESSES, max(1, len(full) - 1))]
+    table = _Table(width, cells.value_columns([rows[index] for index in usual]))
+    is_spaced = any(
+        str(block.frame.item(index, at)).startswith(" ") for index in usual[:1] for at in range(1, min(2, block.width))
+    )
 
-    doubtful: list[tuple[int, bool]] = []
+    # The notes are among the last rows that cannot be shown to be records, from the first that is clearly a note.
+    doubtful: dict[int, Row] = {}
     for index in reversed(rows):
-        prose = not spaced and _is_prose(block, index)
-        if not (prose or _may_be_note(rows[index], width, values, index - 1 not in rows)):
+        is_prose = not is_spaced and block.is_prose(index)
+        row = [cells.shown(rows[index]), *[""] * (block.width - 1)] if is_prose else rows[index]
+        if not _may_be_note(row, table, apart=index - 1 not in rows):
             break
-        doubtful.append((index, prose))
-    opening = min((index for index, _ in doubtful), default=end)
-    records = [row for index, row in rows.items() if index < opening][-_WITNESSES:] or usual
+        doubtful[index] = row
+    records = [row for index, row in rows.items() if index not in doubtful][-_WITNESSES:]
     apart = False
-    for index, prose in reversed(doubtful):
+    for index in reversed(doubtful):
         apart = apart or (index > first and index - 1 not in rows)
-        if _opens_notes(rows[index], prose, apart, records, values, width):
+        if _opens_notes(doubtful[index], table, records, apart):
             return {later: row for later, row in rows.items() if later >= index}
+        records.append(rows[index])
     return {}
 
 
-def _is_full(row: Row, width: int) -> bool:
+def _is_plain_record(row: Row, width: int) -> bool:
+    """Whether it is too full to be a note, or opens with a value and has more."""
     texts = filled(row)
-    return (
-        2 < len(texts) <= width < 2 * len(texts) and len(texts[0]) < 12 and texts[0].isalnum() and len(set(texts)) > 1
-    )
+    if not texts or _is_announced(row) or len(set(texts)) < 2 or len(texts) > width:
+        return False
+    return (2 * len(texts) > width and " " not in texts[0]) or (cells.is_value(texts[0]) and cells.is_value(texts[-1]))
+
+
+def _is_announced(row: Row) -> bool:
+    return cells.is_remark(filled(row)[0]) or cells.introduces(filled(row)[0])
 
 
 def _last_filled(block: Block) -> int:
@@ -62,49 +75,44 @@ def _last_filled(block: Block) -> int:
     return -1 if last is None else last
 
 
-def _is_prose(block: Block, index: int) -> bool:
-    """Whether it is a sentence that the file's separators cut into cells."""
-    first, *rest = [cell or "" for cell in block.frame.row(index)[: block.width]]
-    return block.counting is not None and " " in first and any(rest) and all(_PROSE.match(c) for c in rest if c)
-
-
-def _may_be_note(row: Row, width: int, values: dict[int, str], apart: bool) -> bool:
+def _may_be_note(row: Row, table: _Table, apart: bool) -> bool:
     texts = filled(row)
-    if len(texts) == 1 or (len(set(texts)) == 1 and len(texts) >= width):
-        return not cells.is_value(texts[0])
-    announced = cells.introduces(texts[0]) or cells.is_remark(texts[0])
-    if any(at and cells.is_value(row[at]) for at in values):
-        return announced and (texts[0].endswith((":", "：")) or apart or len(texts) > width)
-    if announced:
-        return apart or bool(values) or len(texts) != width or texts[0].endswith((":", "："))
-    return bool(values.keys() - {0}) and 2 * len(texts) <= width
+    if len(texts) == 1 or (len(set(texts)) == 1 and len(texts) >= table.width):
+        return True
+    has_values = any(at and cells.is_value(row[at]) for at in table.values)
+    if not _is_announced(row):
+        return not has_values and bool(table.values.keys() - {0}) and 2 * len(texts) <= table.width
+    if apart or texts[0].endswith((":", "：")) or len(texts) > table.width:
+        return True
+    return not has_values and (bool(table.values) or len(texts) < table.width)
 
 
-def _opens_notes(
-    row: Row, prose: bool, apart: bool, records: Sequence[Row], values: dict[int, str], width: int
-) -> bool:
+def _opens_notes(row: Row, table: _Table, records: Sequence[Row], apart: bool) -> bool:
+    """`apart` is whether an empty row stands between it and the last row that is surely a record."""
     texts = filled(row)
-    position = row.index(texts[0])
+    text, position = texts[0], row.index(texts[0])
     column = [record[position] for record in records if record[position]]
-    if cells.is_remark(texts[0]) or (cells.introduces(texts[0]) and (apart or len(texts) > 1)):
-        alike = any(cells.is_remark(cell) or cells.introduces(cell) for cell in column)
-        return not alike and (width > 1 or apart or position in values or texts[0].startswith("#"))
-    if (len(set(texts)) > 1 and not prose) or (
-        _TOTAL.match(texts[0]) and len(texts[0].split()) < 4 and ":" not in texts[0]
-    ):
+    if cells.is_remark(text) or (cells.introduces(text) and (apart or len(texts) > 1)):
+        is_usual = any(cells.is_remark(cell) or cells.introduces(cell) for cell in column)
+        return not is_usual and (table.width > 1 or apart or position in table.values or text.startswith("#"))
+    words = _words(text)
+    is_total = _TOTAL.match(text) and words < 5 and ":" not in text
+    if len(set(texts)) > 1 or is_total or not records or not cells.is_label(text):
         return False
-    if not records or (position and not apart) or (width == 1 and not apart):
+    if not apart and (position or table.width == 1):
         return False
-    text = ", ".join(texts) if prose else texts[0]
-    words, longest = _words(text), max(map(_words, column), default=0)
-    if position in values:
-        return words > (1 if apart else 2)
-    if any(cell.endswith((".", "。")) or ": " in cell for cell in column):
-        return words > 2 * longest
-    sentence = text.endswith((".", "。")) or ": " in text or "：" in text
+    if position in table.values:
+        return words > 2 or ": " in text
+    if any(_is_sentence(cell) for cell in column):
+        return False
+    longest = max(map(_words, column), default=0)
     if apart:
-        return words > longest + 1 or (sentence and words > 1 + (text[-1] == "."))
-    return words > longest + (2 if sentence else 4) or (": " in text and words > longest)
+        return _is_sentence(text) or words > max(3, longest + 1)
+    return (_is_sentence(text) and words > longest + 1) or words > 2 * longest + 5
+
+
+def _is_sentence(text: str) -> bool:
+    return (text.endswith((".", "。")) and _words(text) > 2) or ": " in text or "：" in text
 
 
 def _words(text: str) -> int:

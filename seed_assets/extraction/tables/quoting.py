@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-_INSIDE = rb'[^"]*+(?:""[^"]*+)*+'
+# Repeated groups are atomic as well as possessive: before Python 3.11.5 the latter alone can end in the wrong place.
+_INSIDE = rb'[^"]*+(?>""[^"]*+)*+'
 _QUOTED = re.compile(rb'"' + _INSIDE + rb'"')
 _LONE_CR = re.compile(rb"\r(?!\n)")
 _INNER_OPENING = re.compile(rb'[^"]*[\s(\[:\\]"')
@@ -56,13 +57,15 @@ def _patterns(separator: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     pad = rb"[%s]*+" % b" \t".replace(separator, b"")
     # A separator followed by a quote opens the next cell, so a repair that ran over it would shift the row.
     on_line = rb'(?:(?!%s%s")[^\r\n])' % (re.escape(separator), pad)
-    sound = rb'(?:[^"]*+(?<![^%s])"%s"(?![^%s]))*+[^"]*+' % (ends, _INSIDE, ends)
+    unquoted = rb'(?:(?!")%s)' % on_line
+    sound = rb'(?>[^"]*+(?<![^%s])"%s"(?![^%s]))*+[^"]*+' % (ends, _INSIDE, ends)
     loose = (
         rb'%s=?(?P<padded>"%s")%s' % (pad, _INSIDE, pad),
         rb'(?!%s")[^%s]*+' % (pad, ends),  # 5" nail
-        rb'%s"%s*?"[^"%s]++' % (pad, rb'(?:(?!")%s)' % on_line, ends),  # "Big" Joe
-        rb'%s"(?P<wrapped>%s*?)(?<!\\)"' % (pad, on_line),  # "the "big" one"
-        rb'%s(?:"[^"%s]*+"[^"%s]*+)++' % (pad, ends, ends),  # "this" or "that" one
+        rb'%s"%s*"[^"%s]++' % (pad, unquoted, ends),  # "Big" Joe
+        rb'%s"(?P<paired>%s*(?:"%s*"%s*)+?)"' % (pad, unquoted, unquoted, unquoted),  # "the "big", old one"
+        rb'%s"(?P<unpaired>%s*?)(?<!\\)"' % (pad, on_line),  # "5" nail"
+        rb'%s(?>"[^"%s]*+"[^"%s]*+)++' % (pad, ends, ends),  # "this" or "that" one
     )
     return re.compile(sound), re.compile(rb"(?:%s)(?![^%s])" % (b"|".join(loose), ends))
 
@@ -70,7 +73,7 @@ def _patterns(separator: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
 def _strict_cell(cell: re.Match[bytes]) -> bytes:
     if cell["padded"]:
         return cell["padded"]
-    inside = cell["wrapped"]
+    inside = cell["paired"] or cell["unpaired"]
     is_wrapped = inside and (inside.count(b'"') % 2 or inside.startswith(b'"') or _INNER_OPENING.match(inside))
     text = inside.replace(b'\\"', b'"') if is_wrapped else cell[0]
     return b'"' + text.replace(b'"', b'""') + b'"'

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import polars as pl
 
 from seed_assets.config.rule import Field, ParseRule, Unpivot
 from seed_assets.errors import SourceError
-from seed_assets.extraction.chunks import FrameChunk
-from seed_assets.extraction.names import unique_names
+from seed_assets.extraction.chunks import ORIGINS, FrameChunk, origin
+from seed_assets.extraction.names import comparable, unique_names
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.tables.block import ITEMS, NUMBER, column_id
 from seed_assets.extraction.tables.columns import Heading, find_columns, name_of
@@ -62,10 +61,8 @@ def _of_record(field: Field, frame: pl.DataFrame, headings: Sequence[Heading], d
         if selector == ".":
             used = [column_id(at) for at, heading in enumerate(headings) if heading is not None]
             return frame.select(pl.concat_str(used, separator=" ", ignore_nulls=True)).to_series()
-        if selector == "_url":
-            return pl.repeat(document.url, frame.height, eager=True)
-        if selector == "_fetched_at":
-            return pl.repeat(datetime.fromtimestamp(document.fetched_at, UTC).isoformat(), frame.height, eager=True)
+        if selector in ORIGINS:
+            return pl.repeat(origin(selector, document), frame.height, eager=True)
     return None
 
 
@@ -76,6 +73,9 @@ def _unpivot(frame: pl.DataFrame, headings: Sequence[Heading], unpivot: Unpivot)
     if not turned:
         listed = ", ".join(list(names.values())[:12])
         raise SourceError(f'unpivot: columns "{unpivot.columns}" matches no column; the table has {listed}')
+    new = {comparable(unpivot.name), comparable(unpivot.value)}
+    if taken := [name for at, name in names.items() if comparable(name) in new and at not in turned]:
+        raise SourceError(f'the table already has a column "{taken[0]}"; give unpivot another name or value')
     order = pl.int_range(frame.height * len(turned), eager=True)
     row, column = order // len(turned), order % len(turned)
     cell = column * frame.height + row

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 
 from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
@@ -12,18 +12,11 @@ from seed_assets.extraction.tables import cells
 from seed_assets.extraction.tables.columns import count_found, headings_of, wanted
 
 NO_SEPARATOR = "\x1f"  # of a file with one column
-_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "none": NO_SEPARATOR}
 _USUAL = "\t;|,"
 _SAMPLE_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
 _SAMPLE_ROWS = 200
+_OTHER_SEPARATOR = re.compile(r"[\t;|]|,\S")
 _COMMENTS = re.compile(r"(?:#[^\r\n]*[\r\n]+)+(?=[^#])")
-
-
-def stated_separator(delimiter: str) -> str:
-    separator = _NAMES.get(delimiter.lower(), delimiter)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
-        raise SourceError(f'delimiter: "{delimiter}" must be one ASCII character other than a quote, "tab" or "none"')
-    return separator
 
 
 def find_separator(text: str, rule: ParseRule) -> str:
@@ -60,12 +53,12 @@ def _score(rows: list[list[str]], separator: str, rule: ParseRule) -> tuple[floa
         return ()
     usual = Counter(map(len, split)).most_common(1)[0][0]
     header = [cell.strip() for cell in next(row for row in split if len(row) >= usual)]
-    foreign = "\t;|".replace(separator, "")
-    headed = not any(
-        (cells.is_value(cell) and not cells.is_period(cell)) or any(mark in cell for mark in foreign) for cell in header
-    )
+    headed = not any(_OTHER_SEPARATOR.search(cell.replace(separator, "")) or cells.is_quantity(cell) for cell in header)
     found = max(_found(row, rule) for row in split[:30])
-    evenness = sum(2 + (len(row) == usual) - _is_punctuated(row) - 2 * _has_loose_quote(row) for row in split)
+    flaws = sum(
+        (_is_punctuated(row) or (separator == "," and _is_in_numbers(row))) + 2 * _has_loose_quote(row) for row in split
+    )
+    evenness = sum(2 + (len(row) == usual) for row in split) - flaws
     return found, headed and 2 * len(split) > len(rows), evenness
 
 
@@ -75,6 +68,10 @@ def _found(row: list[str], rule: ParseRule) -> int:
 
 def _is_punctuated(row: list[str]) -> bool:
     return all(cell.startswith(" ") for cell in row[1:])
+
+
+def _is_in_numbers(row: list[str]) -> bool:
+    return all(before[-1:].isdigit() and after[:1].isdigit() for before, after in pairwise(row))
 
 
 def _has_loose_quote(row: list[str]) -> bool:
@@ -99,5 +96,5 @@ def _is_one_column(lines: list[list[str]], rows: list[list[str]], score: tuple[f
         return True
     raise SourceError(
         f'this is either one column under "{rows[0][0][:40]}", or a table with that title; '
-        'set delimiter in parse_rule, to "none" for one column'
+        "set delimiter in parse_rule: to tab for one column, or else to the separator"
     )
