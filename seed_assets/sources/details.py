@@ -64,6 +64,8 @@ class Details:
         clashes = (set(frame.columns) & set(parents.columns)) - {"_child"}
         prefix = "detail_" * depth
         frame = frame.rename({name: re.sub("^(_number_)?", rf"\g<0>{prefix}", name, count=1) for name in clashes})
+        if not self._source.fields:
+            self._walk.present.update(prefix + name for name in clashes if not name.startswith("_"))
         parents = parents.with_columns(pl.Series("_child", places, pl.UInt32))
         return await self.join(
             parents.join(frame, "_child", "left", maintain_order="left_right").drop("_child"), depth + 1
