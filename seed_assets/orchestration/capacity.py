@@ -63,8 +63,12 @@ def source_lock(id: str) -> str:
 
 
 def is_running(root: Path, id: str) -> bool:
+    return is_held(root, source_lock(id))
+
+
+def is_held(root: Path, lock: str) -> bool:
     with ExitStack() as held:
-        return not _take(held, root, source_lock(id))
+        return not _take(held, root, lock)
 
 
 def _take(held: ExitStack, root: Path, lock: str) -> bool:

@@ -15,7 +15,6 @@ from seed_assets.errors import SeedError
 from seed_assets.orchestration import capacity, outcomes, selecting
 from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
 from seed_assets.orchestration.selecting import Request
-from seed_assets.sources import planning
 from seed_assets.sources.results import Mode
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.storage import heartbeats
@@ -138,14 +137,10 @@ class _Conductor(ExitStack):
             self._launcher.collect([source.id for source in members], batch.mode, keys, math.ceil(part * steps[batch]))
 
     def _batch_of(self, source: Source) -> _Batch | None:
-        project, mode = self._project, selecting.mode_of(source, self._request)
-        keys = selecting.keys_of(project, source, self._request)
-        busy = capacity.is_running(project.root, source.id)
-        # With work that another run began, all keys go: those that it never got to show in Dagster are shown now.
-        if not (busy or planning.needs_commit(project, source)):
-            keys = planning.due_keys(project, source, keys, mode)
-            if not keys:
-                return None
+        keys = selecting.work_of(self._project, source, self._request)
+        if keys is None:
+            return None
+        mode, busy = selecting.mode_of(source, self._request), capacity.is_running(self._project.root, source.id)
         scheme = repr((source.partition, source.timezone)) if source.partition else ""
         return _Batch(source.priority, scheme, mode, tuple(keys), source.id if busy else "")
 

@@ -14,6 +14,7 @@ from seed_assets.errors import ConfigError
 from seed_assets.orchestration import capacity, home, naming
 from seed_assets.orchestration.dataset_assets import dataset_assets
 from seed_assets.orchestration.executor import executor_of
+from seed_assets.orchestration.sensors import sensors_of
 from seed_assets.orchestration.source_assets import source_asset
 
 _ERRORS = "config_errors"
@@ -33,6 +34,7 @@ def definitions_of(project: Project) -> dg.Definitions:
         datasets = [dataset_assets(project, dataset) for dataset in project.datasets.values()]
         return dg.Definitions(
             assets=[*sources, *datasets, *_error_assets(project.errors)],
+            sensors=sensors_of(project),
             executor=executor_of(project),
         )
 

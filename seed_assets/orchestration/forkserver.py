@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver
 
+from seed_assets.orchestration import streams
+
 PRELOAD = ["seed_assets.orchestration.preload"]
 
 
 @contextmanager
 def running(verbose: bool) -> Iterator[None]:
     forkserver.set_forkserver_preload(PRELOAD)
-    with open(os.devnull, "wb") as nowhere, _output_to(2 if verbose else nowhere.fileno()):  # noqa: PTH123
+    with streams.turned_aside(verbose):  # standard output is for the command's own result
         forkserver.ensure_running()
     try:
         yield
     finally:
         # With nothing to do, it is still importing, and would not notice for a second that the command has ended.
         os.kill(_server(), signal.SIGKILL)
+        os.waitpid(_server(), 0)
 
 
 def kill_workers() -> None:
@@ -32,17 +35,3 @@ def kill_workers() -> None:
 def _server() -> int:
     pid: int = forkserver._forkserver._forkserver_pid  # type: ignore[attr-defined]
     return pid
-
-
-@contextmanager
-def _output_to(target: int) -> Iterator[None]:
-    """Workers inherit these, and standard output is for the command's own result."""
-    kept = {stream: os.dup(stream) for stream in (1, 2)}
-    try:
-        for stream in kept:
-            os.dup2(target, stream)
-        yield
-    finally:
-        for stream, copy in kept.items():
-            os.dup2(copy, stream)
-            os.close(copy)

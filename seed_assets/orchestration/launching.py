@@ -73,7 +73,7 @@ class Launcher:
         self._queued.append(_Launch(naming.SOURCES, list(ids), assets, orders.run_config(mode, keys, steps)))
 
     def build(self, names: Sequence[str]) -> None:
-        assets = frozenset(key(name) for name in names for key in (naming.dataset_key, naming.summary_key))
+        assets = frozenset(naming.built_keys(names))
         config = orders.run_config("due", steps=capacity.builders(self._project))
         self._queued.append(_Launch(naming.DATASETS, list(names), assets, config))
 

@@ -23,6 +23,10 @@ def summary_key(name: str) -> dg.AssetKey:
     return dg.AssetKey([SUMMARIES, name])
 
 
+def built_keys(names: Iterable[str]) -> list[dg.AssetKey]:
+    return [key(name) for name in names for key in (dataset_key, summary_key)]
+
+
 def legal(text: str) -> str:
     """Dagster's names are ASCII words. Texts that differ still differ afterwards."""
     word = re.sub(r"[^A-Za-z0-9_]+", "_", text)

@@ -8,6 +8,7 @@ from seed_assets.config.mistakes import suggestion
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
 from seed_assets.errors import ConfigError
+from seed_assets.orchestration import capacity
 from seed_assets.sources import partitions, planning
 from seed_assets.sources.results import Mode
 from seed_assets.sources.supplied import supplier_of
@@ -64,6 +65,15 @@ def keys_of(project: Project, source: Source, request: Request) -> list[str]:
 def mode_of(source: Source, request: Request) -> Mode:
     """A partition that is asked for by name is fetched."""
     return "fetch" if request.mode == "due" and request.partitions and source.partition else request.mode
+
+
+def work_of(project: Project, source: Source, request: Request) -> list[str] | None:
+    """The keys to give a run of this source, or None if it needs no run."""
+    keys = keys_of(project, source, request)
+    # With work that another run began, all keys go: those that it never got to show in Dagster are shown now.
+    if capacity.is_running(project.root, source.id) or planning.needs_commit(project, source):
+        return keys
+    return planning.due_keys(project, source, keys, mode_of(source, request)) or None
 
 
 def check(project: Project, sources: Sequence[Source], request: Request) -> None:

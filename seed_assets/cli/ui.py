@@ -1,0 +1,73 @@
+"""`seed ui`: Dagster's web pages, with the daemon that runs sensors and backfills."""
+
+import logging
+import os
+import signal
+import socket
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+
+import click
+
+from seed_assets.cli.terminal import printable
+from seed_assets.errors import ConfigError
+
+
+@click.command("ui")
+@click.option("--port", type=click.IntRange(0, 65535), default=3000, show_default=True, help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on. The UI has no login.")
+@click.option("--verbose", "-v", is_flag=True, help="Show Dagster's log.")
+def command(port: int, host: str, verbose: bool) -> None:
+    """Open Dagster's UI, and keep the project up to date.
+
+    While it runs, sources are collected on their schedules, files in data/inbox/ are taken in, and stale datasets
+    are built. Changes to the config are picked up. Ctrl-C stops it.
+    """
+    from seed_assets.config.loading import load_project
+    from seed_assets.config.secrets import redact
+    from seed_assets.orchestration import capacity, home, streams
+    from seed_assets.storage import locks
+
+    root = load_project().root
+    if capacity.is_held(root, "ui"):
+        raise ConfigError("`seed ui` is already running for this project")
+    if not verbose:
+        warnings.simplefilter("ignore")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.default_int_handler)
+    home.enter()
+    with locks.holding(root, "ui"), _listen(host, port) as listener, os.fdopen(os.dup(2), "w") as console:
+
+        def say(message: str) -> None:
+            click.echo("\n".join(map(printable, redact(message).split("\n"))), console)
+
+        def ready() -> None:
+            name = f"[{host}]" if ":" in host else host
+            say(f"Dagster is at http://{name}:{listener.getsockname()[1]} (Ctrl-C stops it)")
+
+        logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[_Saying(say, verbose)])
+        with suppress(KeyboardInterrupt), streams.turned_aside(verbose):
+            from seed_assets.orchestration.serving import serve
+
+            serve(root, listener, say, ready)
+        say("Stopped.")
+    # The daemon's threads would go on calling the processes that were just ended.
+    os._exit(0)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (")[0]
+        raise ConfigError(f"cannot listen on {host}, port {port}: {reason}; choose another --port or --host") from None
+
+
+class _Saying(logging.Handler):
+    def __init__(self, say: Callable[[str], None], verbose: bool) -> None:
+        super().__init__(logging.INFO if verbose else logging.ERROR)
+        self._say, self._verbose = say, verbose
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._say(self.format(record) if self._verbose else record.getMessage().strip().partition("\n")[0])

@@ -1,0 +1,21 @@
+"""Turns standard output and error aside, for this process and for those that it starts meanwhile."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def turned_aside(verbose: bool) -> Iterator[None]:
+    """To standard error if `verbose`, and otherwise to nowhere."""
+    target = os.dup(2) if verbose else os.open(os.devnull, os.O_WRONLY)
+    kept = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in kept:
+            os.dup2(target, stream)
+        yield
+    finally:
+        os.close(target)
+        for stream, copy in kept.items():
+            os.dup2(copy, stream)
+            os.close(copy)
