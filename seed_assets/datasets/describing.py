@@ -76,8 +76,9 @@ def describe(
 def _summary(work: Workspace, summary: Summary) -> list[dict[str, Any]]:
     kinds = {"scope": "VARCHAR", **summary.groups, "field": "VARCHAR", **views.FIGURES}
     values = {column: portable(name(column), kind) for column, kind in kinds.items()}
-    values |= {figure: f"CASE WHEN isfinite({figure}::DOUBLE) THEN _{figure}::JSON END" for figure in EXACT}
-    return _as_json(work, values, f"{summary.relation} LIMIT {_SUMMARY_ROWS}")
+    values |= {figure: f"CASE WHEN isfinite({figure}::DOUBLE) THEN _{figure} END" for figure in EXACT}
+    rows = _as_json(work, values, f"{summary.relation} LIMIT {_SUMMARY_ROWS}")
+    return [row | {figure: row[figure] and Decimal(row[figure]) for figure in EXACT} for row in rows]
 
 
 def _imputations(work: Workspace, built: Assembly, found: Review) -> list[dict[str, Any]]:
