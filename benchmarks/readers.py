@@ -30,6 +30,10 @@ from seed_assets.extraction.reader import Reader
 NAMES = ("id", "city", "day", "amount", "open", "note")
 FIELDS = [{"name": name} for name in NAMES]
 CSS_FIELDS = [{"name": name, "selector": f"span.{name}"} for name in NAMES]
+RSS_ITEM = """<item><guid>{id}</guid><title>{city}</title><link>http://a.test/{id}</link>
+<pubDate>{day}</pubDate><description>{note}</description></item>"""
+ATOM_ENTRY = """<entry><id>{id}</id><title>{city}</title><link href="http://a.test/{id}"/>
+<updated>{day}</updated><summary>{note}</summary></entry>"""
 SMALL = 10
 
 
@@ -61,10 +65,8 @@ def written(method: str) -> Callable[[int], bytes]:
     return write
 
 
-def feed(count: int) -> bytes:
-    item = "<item><guid>{id}</guid><title>{city}</title><link>http://a.test/{id}</link><pubDate>{day}</pubDate>"
-    items = map((item + "<description>{note}</description></item>").format_map, records(count))
-    return f"<rss><channel>{''.join(items)}</channel></rss>".encode()
+def feed(start: str, entry: str, end: str) -> Callable[[int], bytes]:
+    return lambda count: (start + "".join(map(entry.format_map, records(count))) + end).encode()
 
 
 def lexbor_list(body: bytes) -> object:
@@ -77,14 +79,16 @@ def lexbor_table(body: bytes) -> object:
 
 
 def lxml_items(body: bytes) -> object:
-    return [[child.text for child in item] for item in etree.fromstring(body).iter("item")]
+    root = etree.fromstring(body)
+    return [[child.text or child.get("href") for child in item] for item in root.iter("item", "{*}entry")]
 
 
 CASES = {
     "json": Case(lambda count: json.dumps(list(records(count))).encode(), msgspec.json.decode),
     "jsonl": Case(written("write_ndjson"), msgspec.json.Decoder().decode_lines),
     "xml": Case(markup("<items>", "<item>{}</item>", "<{name}>{value}</{name}>", "</items>"), lxml_items),
-    "feed": Case(feed, lxml_items, "feed", {}),
+    "rss": Case(feed("<rss><channel>", RSS_ITEM, "</channel></rss>"), lxml_items, "feed", {}),
+    "atom": Case(feed('<feed xmlns="http://www.w3.org/2005/Atom">', ATOM_ENTRY, "</feed>"), lxml_items, "feed", {}),
     "html_list": Case(
         markup("<ul>", "<li>{}</li>", '<span class="{name}">{value}</span>'),
         lexbor_list,

@@ -10,15 +10,15 @@ Dialect = Literal["rss", "atom", "json"]
 
 NAMES = ("id", "title", "link", "published", "summary")
 
-_ALTERNATE = "*[local-name()='link'][not(@rel) or @rel='alternate']"
+_ALTERNATE = "*:link[not(@rel) or @rel='alternate']"
 _PERMALINK = "guid[not(@isPermaLink='false')][starts-with(normalize-space(), 'http')]"
 
 
 def _any_prefix(*names: str) -> tuple[str, ...]:
-    return tuple(f"*[local-name()='{name}']" for name in names)
+    return tuple(f"*:{name}" for name in names)
 
 
-_ENTRIES = {"rss": "channel/item | item", "atom": "self::entry | *[local-name()='entry']", "json": "items"}
+_ENTRIES = {"rss": "channel/item | item", "atom": "self::entry | *:entry", "json": "items"}
 _SELECTORS: dict[Dialect, dict[str, tuple[str, ...]]] = {
     "rss": {
         "id": ("guid", "@rdf:about", "link"),
@@ -28,8 +28,8 @@ _SELECTORS: dict[Dialect, dict[str, tuple[str, ...]]] = {
         "summary": ("description", "dc:description", "content:encoded", "itunes:summary"),
     },
     "atom": {
-        "id": ("id", *_any_prefix("id"), f"{_ALTERNATE}/@href"),
-        "title": ("title", *_any_prefix("title")),
+        "id": ("*:id", f"{_ALTERNATE}/@href"),
+        "title": ("title", "*:title"),
         "link": (f"{_ALTERNATE}[not(@type) or @type='text/html']/@href", f"{_ALTERNATE}/@href"),
         "published": ("published", *_any_prefix("published", "issued", "updated", "modified", "date")),
         "summary": ("summary", *_any_prefix("summary", "content"), "media:group/media:description"),
@@ -55,5 +55,6 @@ def feed_reading(reading: Reading, dialect: Dialect) -> Reading:
         else field
         for field in declared
     )
-    rule = reading.rule.model_copy(update={"fields": fields, "list_selector": (_ENTRIES[dialect],)})
+    entries = reading.rule.list_selector or (_ENTRIES[dialect],)
+    rule = reading.rule.model_copy(update={"fields": fields, "list_selector": entries})
     return replace(reading, rule=rule, implied=implied)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from seed_assets.errors import SourceError
+from seed_assets.extraction.names import alike
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reading import Reading
 
@@ -83,7 +84,7 @@ def format_of(document: Document, name: str, reading: Reading) -> Format:
 
 def _markup(head: bytes, claimed: str, is_page: bool) -> Format:
     root = root_of(head).lower()
-    if root == b"html":
+    if root == b"html" or (is_page and root in (b"body", b"div", b"ul")):
         return "html"
     says_xml = head.startswith(b"<?xml") or ("xml" in claimed and "html" not in claimed)
     if says_xml or root in (b"rss", b"feed", b"rdf:rdf"):
@@ -99,8 +100,12 @@ def _plain_text(head: bytes, says_json: bool, says_lines: bool, says_table: bool
     is_delimited = len(lines) > 1 and sum(bool(re.search(rb"[,;\t|]", line)) for line in lines) > 1
     if says_lines:
         return "jsonl"
-    if head.startswith(b"{") or (says_json and not is_delimited):
+    if head.startswith(b"{") or head.rstrip() == b"null" or (says_json and not is_delimited):
         return "json"
+    # JSON behind a server's warning, or in a callback, has commas too.
+    is_delimited = is_delimited and not re.search(rb'\{\s*"[^"]+"\s*:', head[:8192])
+    heading = lines[0].decode(errors="replace") if lines else ""
+    is_delimited = is_delimited or any(alike(heading, name) for field in reading.fields for name in field.selectors)
     if not reading.rule.list_selector and (is_delimited or reading.source.source_type == "file"):
         return "csv"
     raise SourceError(f"the body is plain text, not JSON, XML or a table: `{_excerpt(head)}`")

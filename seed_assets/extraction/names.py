@@ -9,6 +9,10 @@ from itertools import count, islice
 from seed_assets.errors import SourceError
 
 MAX_COLUMNS = 5000
+# What replies usually call their list of records.
+LIST_NAMES = frozenset(
+    {"data", "items", "results", "result", "records", "rows", "value", "list", "features", "entries", "hits", "docs"}
+)
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _SPACING = re.compile(r"[\s_\u200b\ufeff]+")

@@ -41,6 +41,11 @@ def test_odata_entries_give_their_properties():
     assert read(feed, {"unit_price": None}) == {"unit_price": ["1.50", "1.50"]}
 
 
+def test_list_selector_may_choose_among_the_entries():
+    columns = read(FEEDS["rss 2"], {"published": None}, kind="feed", list_selector="item[title='T']")
+    assert columns == {"published": ["when"]}
+
+
 def test_a_feed_may_have_no_entries():
     assert read("<rss><channel><title>Quiet</title></channel></rss>", {"title": None}, kind="feed") == {"title": []}
 

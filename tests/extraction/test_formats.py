@@ -35,6 +35,7 @@ def test_an_api_may_lead_to_a_page_and_a_file_may_be_one():
         (b"Too many requests, try later", "a", "plain text.*Too many"),
         (b'{"error": "no such file"}', "a.csv", "table was expected.*no such file"),
         (b"%PDF-1.7", "a.csv", "not JSON.*PDF"),
+        (b'Warning: x, y\n[{"a": 1, "b": 2}]', "a", "plain text.*Warning"),
         (b"{oops", "a", "malformed"),
     ],
 )

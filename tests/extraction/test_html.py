@@ -77,6 +77,15 @@ def test_rows_that_come_without_their_table_are_kept():
     assert read("<tr><td>1<td>a<tr><td>2<td>b", {"v": "td:nth-child(2)"}, list_selector="tr") == {"v": ["a", "b"]}
 
 
+def test_a_row_of_headings_is_no_record():
+    assert read("<table><tr><th>a<tr><td>1", {"v": "td"}, list_selector="tr") == {"v": ["1"]}
+
+
+@pytest.mark.parametrize(("language", "mark"), [("en", "."), ("zh-CN", "."), ("en-ZA", None), ("de", None), ("", None)])
+def test_the_language_of_a_page_may_tell_its_decimal_mark(language, mark):
+    assert next(opened(f'<html lang="{language}"><p>1,000', {"v": "p"}).chunks()).decimal_mark == mark
+
+
 def test_a_list_without_fields_gives_text_and_link():
     assert read("<li><a href=/1>one</a>", list_selector="li") == {"text": ["one"], "link": ["/1"]}
 
@@ -110,6 +119,11 @@ def test_links_and_their_base():
     assert page.value("li") == "Next"
 
 
-def test_a_bottomless_page_is_refused():
+def test_many_records_that_leave_a_tag_open_are_not_deep():
+    assert opened("<ul>" + "<li><span>x" * 11_000).value("li") == "x"
+
+
+@pytest.mark.parametrize("tag", ["<div>", "<font size=1>", "<ul><li>"])
+def test_a_bottomless_page_is_refused(tag):
     with pytest.raises(SourceError, match="nested"):
-        read("<div>" * 200_000 + "</div>" * 200_000, {"v": "div"})
+        read(tag * 30_000, {"v": "div"})

@@ -72,6 +72,14 @@ def test_cells_may_be_chosen_by_css():
     assert read("<table><tr><td>1<td>2", {"v": "td:last-child"}, list_selector="tr") == {"v": ["2"]}
 
 
+def test_a_note_that_there_are_no_results_is_no_record():
+    assert read("<table><tr><th>a<th>b<tr><td colspan=2>None found", {"a": None}) == {"a": []}
+
+
+def test_a_first_record_with_empty_cells_is_not_part_of_the_header():
+    assert read(f"<table>{HEAD}<tr><th>x<th>y<td><tr><th>x<th>z<td>1", {"b": None}) == {"b": ["y", "z"]}
+
+
 def test_a_header_need_not_be_marked():
     assert read("<table><tr><td>name<td>n<tr><td>x<td>1") == {"name": ["x"], "n": ["1"]}
 

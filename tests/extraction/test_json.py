@@ -182,6 +182,13 @@ def test_an_envelope_does_not_become_a_row(body, advice):
         read(body)
 
 
+def test_an_envelope_is_not_the_record_just_because_it_has_the_fields_too():
+    body = {"id": "request", "data": [{"id": 1}, {"id": 2}]}
+    with pytest.raises(SourceError, match="list_selector: data`"):
+        read(body, {"id": None})
+    assert read(body, {"id": None, "last": "data[-1].id"}) == {"id": ["request"], "last": ["2"]}
+
+
 def test_a_lone_record_is_a_row():
     assert read({"id": 1, "labels": [{"a": 1}]}) == {"id": ["1"], "labels": ['[{"a": 1}]']}
 

@@ -25,6 +25,8 @@ SHOP = """<?xml version="1.0"?><shop xmlns="urn:a" xmlns:g="urn:g" zone="Z"><ite
         (".//homeTown", ["Oslo", None]),
         ("/shop/@zone", ["Z", "Z"]),
         ("ancestor::shop/@zone", ["Z", "Z"]),
+        ("../item[1]/@code", ["007", "007"]),
+        ("../none | @code", ["007", "8"]),
         (["g:price", "name"], ["1.10", "b"]),
         ({"selector": "tag", "all": True}, [["x", "y"], ["z"]]),
     ],
@@ -55,6 +57,18 @@ def test_without_fields_every_value_is_taken():
 @pytest.mark.parametrize("body", ["<r><row><id>1</id></row></r>", "<r><id>1</id></r>", '<rows><row id="1"/></rows>'])
 def test_a_page_of_one_has_the_columns_of_a_page_of_many(body, fields):
     assert read(body, fields) == {"id": ["1"]}
+
+
+@pytest.mark.parametrize(
+    ("body", "values"),
+    [
+        ("<r><a>x</a><i><a>1</a></i><i><a>2</a></i></r>", ["1", "2"]),
+        ("<r><i><a>1</a><line><q>1</q></line><line><q>2</q></line></i></r>", ["1"]),
+        ("<r><status>ok</status><data><i><a>1</a></i></data></r>", ["1"]),
+    ],
+)
+def test_the_records_are_the_elements_that_have_the_fields(body, values):
+    assert read(body, {"a": None}) == {"a": values}
 
 
 def test_an_empty_list_is_told_from_a_missing_one():
@@ -89,9 +103,10 @@ def test_an_entity_that_names_a_file_is_refused(tmp_path):
         ("<r>\n<v>1</v>\n<v>", None, "cut off.*line 3"),
         ("<x>" * 201 + "</x>" * 201, None, "limits.nesting"),
         ("<x>" * 5000, None, "limits.nesting"),
+        ("<Error><Code>AccessDenied</Code></Error>", None, "error message.*AccessDenied"),
         (SHOP, {"v": "tag["}, 'field "v".*not an XPath'),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_xml_is_refused(body, fields, message):
     with pytest.raises(SourceError, match=message):

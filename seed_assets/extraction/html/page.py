@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import accumulate
+from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from seed_assets.errors import SourceError
-from seed_assets.extraction.chunks import ORIGINS
+from seed_assets.extraction.chunks import ORIGINS, CellChunk, FrameChunk
 from seed_assets.extraction.formats import suffix_of
+from seed_assets.extraction.html.depth import refuse_deep
 from seed_assets.extraction.html.lists import attribute_values, list_chunk
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.tables import Table, largest, read_table, table_of
@@ -17,17 +18,13 @@ from seed_assets.extraction.page import Chunk, Document, Skipped
 from seed_assets.extraction.reading import Reading
 from seed_assets.fetching.links import resolve
 
-MAX_DEPTH = 20_000
-
 _RECORDS_AT_ONCE = 20_000
 _TABLE_PARTS = ("table", "thead", "tbody", "tfoot", "tr")
 _LOOSE_ROWS = re.compile(rb"\s*<(?:tr|tbody|thead)[\s>]", re.IGNORECASE)
 _CELL_SELECTOR = re.compile(r"[>\s]*(?:t[dh](?:$|[.:\[#]|\s)|:nth-|[.#][a-zA-Z])")
 # An error page has these too, so a match does not show that HTML was expected.
 _ON_ANY_PAGE = frozenset({".", "html", "head", "title", "meta", "link", "body", "code", "address", *ORIGINS})
-_NESTING_TAG = re.compile(
-    rb"<(/?)(?!(?:a|area|br|col|d[dt]|hr|img|input|li|link|meta|option|p|path|source|t[dhr]|wbr)\b)[a-z]", re.IGNORECASE
-)
+_WRITES_A_POINT = re.compile(r"(?:en|zh|ja|ko)(?!-za)(?:[-_].*)?", re.IGNORECASE)
 
 
 class HtmlPage:
@@ -36,7 +33,7 @@ class HtmlPage:
         self.columns: Collection[str] = ()
         self._document, self._name, self._reading = document, name, reading
         body = reading.whole(document, markup=True)
-        _refuse_deep(body)
+        refuse_deep(body)
         # Outside a table, the parser would drop the tags of the rows that a site sends for "load more".
         self._tree = LexborHTMLParser(b"<table>" + body if _LOOSE_ROWS.match(body) else body)
         if reading.source.source_type not in ("web_list", "web_table") and not self._is_expected():
@@ -51,20 +48,10 @@ class HtmlPage:
             return self._document.url
 
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
-        reading, selectors = self._reading, self._reading.rule.list_selector
-        records = self._records()
-        if selectors and not records:
-            if first and not reading.source.allow_empty:
-                raise SourceError(
-                    f'list_selector "{" or ".join(selectors)}" matches nothing in the page{self._saying()}'
-                )
-        elif self._is_table(records):
-            yield from self._tables(records, first)
-        elif not records:
-            yield list_chunk(self._tree, None, reading, self._document)
-        else:
-            for start in range(0, len(records), _RECORDS_AT_ONCE):
-                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+        root = self._tree.root
+        has_point = root is not None and _WRITES_A_POINT.fullmatch(root.attrs.sget("lang"))
+        for chunk in self._chunks(first):
+            yield replace(chunk, decimal_mark=".") if has_point else chunk
 
     def value(self, selector: str) -> str | None:
         return next(map(text_of, find(self._tree, parse(selector), first=True)), None)
@@ -85,12 +72,37 @@ class HtmlPage:
     def next_hint(self) -> str | None:
         return None
 
+    def _chunks(self, first: bool) -> Iterator[CellChunk | FrameChunk]:
+        reading, selectors = self._reading, self._reading.rule.list_selector
+        records = self._records()
+        if selectors and not records:
+            if first and not reading.source.allow_empty:
+                raise SourceError(
+                    f'list_selector "{" or ".join(selectors)}" matches nothing in the page{self._saying()}'
+                )
+        elif self._is_table(records):
+            yield from self._tables(records, first)
+        elif not records:
+            yield list_chunk(self._tree, None, reading, self._document)
+        else:
+            records = self._without_headings(records) if records[0].tag == "tr" else records
+            for start in range(0, len(records), _RECORDS_AT_ONCE):
+                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+
     def _records(self) -> list[LexborNode]:
         try:
             found = (find(self._tree, parse(text)) for text in self._reading.rule.list_selector if text != ".")
             return next(filter(None, found), [])
         except SourceError as error:
             raise SourceError(f"list_selector: {error}") from None
+
+    def _without_headings(self, rows: list[LexborNode]) -> list[LexborNode]:
+        """`tr` matches a table's header too."""
+        headings = {row.mem_id: row for row in rows if row.css_first("td") is None}
+        if len(headings) == len(rows):
+            return rows
+        self.skipped += [Skipped("table", text_of(row), "a row of headings") for row in headings.values()]
+        return [row for row in rows if row.mem_id not in headings]
 
     def _is_expected(self) -> bool:
         """Whether a source of data files or API replies is meant to read this page."""
@@ -124,7 +136,7 @@ class HtmlPage:
             return True
         return not self._matches_css(self._field_selectors()) if reading.rule.fields else not records
 
-    def _tables(self, records: list[LexborNode], first: bool) -> Iterator[Chunk]:
+    def _tables(self, records: list[LexborNode], first: bool) -> Iterator[FrameChunk]:
         from seed_assets.extraction.tables.grid import from_cells
 
         tables = self._read(records)
@@ -168,12 +180,3 @@ class HtmlPage:
 
 def _header(table: Table) -> list[str]:
     return sorted(cell or "" for cell in table.rows[(table.header_rows or 1) - 1]) if table.rows else []
-
-
-def _refuse_deep(body: bytes) -> None:
-    """The time to parse grows with the square of the depth, so a large page is measured first."""
-    if len(body) < 5 * MAX_DEPTH:
-        return
-    tags = _NESTING_TAG.findall(body)
-    if len(tags) > MAX_DEPTH and max(accumulate(map({b"": 1, b"/": -1}.__getitem__, tags))) > MAX_DEPTH:
-        raise SourceError(f"the page is nested more than {MAX_DEPTH:,} elements deep")

@@ -37,7 +37,9 @@ def largest(tables: Sequence[LexborNode]) -> LexborNode:
         return tables[0]
 
     def size(table: LexborNode) -> tuple[bool, int, int]:
-        rows = [row for _, group in _groups(table) for row in group if row.css_first("table") is None]
+        rows = [row for _, group in _groups(table) for row in group]
+        if 0 < len(rows) < 10 and not _is_heading(_cells(rows[0]), is_first=True):
+            rows = [row for row in rows if row.css_first("table") is None]
         widths = [len(_cells(row)) for row in rows[:50]]
         return len(rows) > 1 and max(widths) > 1, len(rows) * sum(widths) // max(len(widths), 1), len(table.text())
 
@@ -61,6 +63,8 @@ def read_table(table: LexborNode, chosen: set[int] | None, attributes: Sequence[
     groups = sorted(_groups(table), key=lambda group: {"thead": 0, "tfoot": 2}.get(group[0].tag or "", 1))
     has_head = bool(groups) and groups[0][0].tag == "thead" and bool(groups[0][1])
     width = max((len(_cells(row)) for _, rows in groups for row in rows[:20]), default=0)
+    # Across two columns it may be a value, unless it stands alone under the header to say "no results".
+    narrowest = 2 if sum(len(rows) for _, rows in groups) == 2 and table.css_first("th") is not None else 3
     for group, rows in groups:
         is_head, is_foot = group.tag == "thead", group.tag == "tfoot"
         for row, cells in zip(rows, _spanned(rows, width) if spans else map(_cells, rows), strict=True):
@@ -69,8 +73,8 @@ def read_table(table: LexborNode, chosen: set[int] | None, attributes: Sequence[
                 raise SourceError(f"the table has more than {MAX_CELLS:,} cells, counting the repeats of spanning ones")
             if not cells:
                 continue
-            is_banner = spans and width > 2 and len(cells) >= width and cells[0] is cells[-1]
-            in_header = in_header and (is_banner or (is_head if has_head else _is_heading(cells)))
+            is_banner = spans and width >= narrowest and len(cells) >= width and cells[0] is cells[-1]
+            in_header = in_header and (is_banner or (is_head if has_head else _is_heading(cells, header_rows == 0)))
             if not in_header and chosen is not None and row.mem_id not in chosen and group.mem_id not in chosen:
                 if header_rows or grids[0]:
                     continue
@@ -129,16 +133,12 @@ def _span(text: str | None) -> int:
     return int(match[1]) if match else 1
 
 
-def _is_heading(cells: Row) -> bool:
-    """All `th`, but for an empty corner."""
-    filled = [cell for cell in cells[:1] if cell is not None and text_of(cell)] + [
-        c for c in cells[1:] if c is not None
-    ]
-    return (
-        bool(filled)
-        and all(cell.tag == "th" or (len(filled) > 2 and not text_of(cell)) for cell in filled)
-        and ((filled[-1].tag == "th" and len(filled) == 1) or sum(cell.tag == "th" for cell in filled) > 1)
-    )
+def _is_heading(cells: Row, is_first: bool) -> bool:
+    """All `th`, but for an empty corner. The first row may have other empty cells."""
+    plain = [(at, cell) for at, cell in enumerate(cells) if cell is not None and cell.tag != "th"]
+    if any(text_of(cell) or not (is_first or at == 0) for at, cell in plain):
+        return False
+    return len(plain) < len(cells)
 
 
 def _remove_unseen(table: LexborNode) -> None:

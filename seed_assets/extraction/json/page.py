@@ -1,7 +1,7 @@
 """An opened JSON or JSON Lines document."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -45,12 +45,12 @@ class JsonPage:
 
     @property
     def columns(self) -> Collection[str]:
-        return self._last.keys
+        return dict.fromkeys(chain.from_iterable(self._last.objects[:20]))
 
     def chunks(self, first: bool = True) -> Iterator[JsonChunk]:
         reading, rule = self._reading, self._reading.rule
-        if not (rule.fields or rule.list_selector or rule.layout == "columns" or self._lines or reading.is_detail):
-            refuse_envelope(self._roots)
+        if not (rule.list_selector or rule.layout == "columns" or self._lines or reading.is_detail):
+            refuse_envelope(self._roots, reading.fields)
         self._count = 0
         for records, roots in self._batches():
             if records.values.items:
@@ -90,13 +90,8 @@ class JsonPage:
         parts: dict[str, list[Piece]] = {"before": [], "records": [], "after": []}
         for piece in self._pieces():
             parts[piece.part][1:] = [piece]
-        if parts["after"] and parts["after"][0].text.count(b"\n") > 1 and not self._plain_path():
-            # More follows a top-level array, so this may be JSON Lines whose lines are arrays.
-            self._lines = bool(parts["after"][0].text[1:].strip())
-            if self._lines:
-                return self._outline()
-        self._streams = bool(parts["after"])
         ends = b",".join(item for piece in parts["records"] for item in self._parsed(piece))
+        self._streams = bool(ends)
         found = documents(b"".join([parts["before"][0].text, ends, *(p.text for p in parts["after"])]), reading)
         if self._streams and len(found) > 1:
             self._lines = True

@@ -5,16 +5,13 @@ from itertools import repeat
 
 import msgspec
 
-from seed_assets.config.rule import ParseRule
+from seed_assets.config.rule import Field, ParseRule
 from seed_assets.errors import SourceError
-from seed_assets.extraction.json.selectors import Matches, Selector, parse, select, spread, unpacked
+from seed_assets.extraction.chunks import ORIGINS
+from seed_assets.extraction.json.selectors import Matches, Selector, by_name, parse, select, spread, unpacked
 from seed_assets.extraction.json.syntax import Text
 from seed_assets.extraction.json.values import VOID, Values, is_null, kind
-from seed_assets.extraction.names import listing, snake_case
-
-_LIST_KEYS = frozenset(
-    {"data", "items", "results", "result", "records", "rows", "value", "list", "features", "entries", "hits", "docs"}
-)
+from seed_assets.extraction.names import LIST_NAMES, listing, snake_case
 
 
 def find_records(roots: Values, rule: ParseRule, lines: bool) -> tuple[Matches, Selector | None]:
@@ -40,22 +37,32 @@ def find_records(roots: Values, rule: ParseRule, lines: bool) -> tuple[Matches, 
     return empty
 
 
-def refuse_envelope(root: Values) -> None:
-    """An object that plainly wraps the list is not the one record."""
+def refuse_envelope(root: Values, fields: Sequence[Field]) -> None:
+    """An object that plainly wraps the list, or a list that has the fields, is not the one record."""
     if kind(root.items[0]) in b"[":
-        parts = root.arrays[0]
+        parts = () if fields else root.arrays[0]
         if len(parts) == 2 and kind(parts[0]) in b"{" and kind(parts[1]) in b"[":
             raise SourceError('the records seem to be the second item; add `list_selector: "[1]"` to parse_rule')
         return
     is_record = any(snake_case(key) == "id" for key in root.keys)
-    lists = [found for found in _lists(root, ()) if not is_record or found[1][0] in _LIST_KEYS]
-    if lists:
+    lists = [found for found in _lists(root, ()) if not is_record or found[1][0] in LIST_NAMES]
+    if lists := [found for found in lists if _has_fields(root, found[1], fields)]:
         _, path, layout = max(lists)
         advice = f"`list_selector: {'.'.join(path) or '.'}`" + (" and `layout: columns`" if layout else "")
         raise SourceError(
             f"the JSON is an object that holds a list of records; add {advice} to parse_rule, "
             "or `list_selector: .` alone to keep the whole object as one row"
         )
+
+
+def _has_fields(root: Values, path: tuple[str, ...], fields: Sequence[Field]) -> bool:
+    first = Values(unpacked(select(root, Selector(None, path, False))).values.items[:1])
+    own = [field for field in fields if not (parse(field.selectors[0]).from_root or field.selectors[0] in ORIGINS)]
+    return not fields or (bool(own) and all(any(_finds(first, field, s) for s in field.selectors) for field in own))
+
+
+def _finds(record: Values, field: Field, selector: str) -> bool:
+    return any((select(record, parse(selector)).values if field.selector else by_name(record, selector)).items)
 
 
 def _lists(parent: Values, path: tuple[str, ...]) -> Iterator[tuple[int, tuple[str, ...], bool]]:
@@ -67,7 +74,7 @@ def _lists(parent: Values, path: tuple[str, ...]) -> Iterator[tuple[int, tuple[s
         if kind(item) in b"[":
             elements = child.arrays[0]
             lengths.append(len(elements))
-            if key.lower() in _LIST_KEYS or (elements and kind(elements[0]) in b"{["):
+            if key.lower() in LIST_NAMES or (elements and kind(elements[0]) in b"{["):
                 yield len(item), (*path, key), False
         elif kind(item) in b"{" and len(path) < 4:
             yield from _lists(child, (*path, key))

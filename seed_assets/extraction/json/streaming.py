@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from seed_assets.errors import SourceError
+from seed_assets.extraction.chunks import CHUNK_BYTES
 from seed_assets.extraction.json.syntax import cut_off, masked, unmatched
 from seed_assets.extraction.reading import Reading
 
@@ -41,7 +42,7 @@ def list_pieces(blocks: Iterator[bytes], keys: Sequence[str], reading: Reading) 
     text, start = b"", None
     while start is None and (more := _more(blocks, text, reading)):
         text += more
-        start = _list_start(text, keys)
+        start = _list_start(text, keys) if len(text) < 4 * CHUNK_BYTES else None
     yield Piece("before", text[:start], 1)
     if start is None:
         return
@@ -86,7 +87,7 @@ def _list_start(text: bytes, keys: Sequence[str]) -> int | None:
             return match.end()
         if token in b"[{":
             path.append(None)
-        elif token == b'"' or not path:
+        elif token == b'"' or not path or not wanted:
             return None
         elif token in b"]}":
             path.pop()

@@ -19,7 +19,8 @@ from seed_assets.extraction.xml.selectors import find, local_name, name_of, text
 
 Texts: TypeAlias = tuple[Sequence[int], list[str]]  # the record that each belongs to, and the texts
 
-_PLAIN_PATH = re.compile(r"(?:[^\W\d][\w.:-]*/)*(?:[^\W\d][\w.:-]*|@[^\W\d][\w.-]*)")
+_OUTWARD_PATH = re.compile(r"(?:/|\.\./|ancestor::|parent::)[\w/:.@*()-]*")
+_PLAIN_PATH = re.compile(r"(?:[^\W\d][\w.:-]*/)*(?:(?:\*:)?[^\W\d][\w.:-]*|@[^\W\d][\w.-]*)")
 
 
 class Elements:
@@ -53,6 +54,12 @@ class Elements:
                 texts.append(text)
         return dict(found)
 
+    def named(self, name: str) -> "Elements":
+        """The children of that name; `*:name` has any prefix."""
+        found = [child for key, child in self.children.items() if name in (key, "*:" + key.rpartition(":")[2])]
+        owners = [owner for child in found for owner in child.owners]
+        return Elements(owners, [element for child in found for element in child.elements])
+
     def texts(self) -> Texts:
         return self.owners, [text_of(element) if len(element) else element.text or "" for element in self.elements]
 
@@ -65,7 +72,7 @@ def chunk_of(records: Elements, reading: Reading, document: Document) -> CellChu
         flat = dict(islice(_flattened(records, ()), MAX_COLUMNS + 1))
         cells = dict(zip(reading.names.of(flat), (_merged(texts, count) for texts in flat.values()), strict=True))
     present = reading.implied.union(name for name, column in cells.items() if column.count(None) < count)
-    return CellChunk(count, cells, present, reading.origins)
+    return CellChunk(count, cells, present, reading.origins, ".")
 
 
 def _field(field: Field, records: Elements, document: Document) -> list[Cell]:
@@ -98,13 +105,25 @@ def _selected(records: Elements, selector: str, field: Field) -> Texts:
         for step in selector.split("/"):
             if step.startswith("@"):
                 return records.attributes.get(step[1:], ([], []))
-            records = records.children.get(step) or Elements([], [])
+            records = records.named(step)
         return records.texts()
     try:
-        found = [(owner, match) for owner, record in enumerate(records.elements) for match in find(record, selector)]
+        found = list(_evaluated(records.elements, selector))
     except SourceError as error:
         raise SourceError(f'field "{field.name}": {error}') from None
-    return [owner for owner, _ in found], [text_of(match) for _, match in found]
+    return [owner for owner, _ in found], [text for _, text in found]
+
+
+def _evaluated(records: list[Element], selector: str) -> Iterator[tuple[int, str]]:
+    # A path that leaves the record passes all of its siblings, and ends in the same place for each of them.
+    is_shared = _OUTWARD_PATH.fullmatch(re.sub(r"\[[^\]]*\]", "", selector))
+    shared: dict[Element | None, list[str]] = {}
+    for owner, record in enumerate(records):
+        key = record if not is_shared else None if selector.startswith("/") else record.getparent()
+        if key not in shared:
+            shared[key] = [text_of(match) for match in find(record, selector)]
+        for text in shared[key]:
+            yield owner, text
 
 
 def _by_name(parents: Elements, name: str) -> Iterator[Texts]:

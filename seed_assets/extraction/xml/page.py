@@ -48,7 +48,7 @@ class XmlPage:
             self._is_feed = not reading.rule.list_selector
             if self._is_feed and reading.source.source_type != "feed" and self._wants_properties():
                 self._reading = replace(reading, rule=reading.rule.model_copy(update={"list_selector": _ODATA}))
-            elif self._is_feed:
+            elif self._is_feed or reading.source.source_type == "feed":
                 self._reading = feed_reading(reading, dialect)
                 self._resolve_links()
         elif reading.source.source_type == "feed" and not (reading.rule.list_selector or reading.is_detail):

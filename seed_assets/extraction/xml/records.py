@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from seed_assets.errors import SourceError
 from seed_assets.extraction.feeds import Dialect
-from seed_assets.extraction.names import alike, listing
+from seed_assets.extraction.names import LIST_NAMES, alike, listing
 from seed_assets.extraction.reading import Reading
 from seed_assets.extraction.xml.parsing import Element
 from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
@@ -39,31 +41,36 @@ def find_records(root: Element, selectors: tuple[str, ...]) -> tuple[list[Elemen
 
 
 def implied_selector(root: Element, reading: Reading) -> str:
-    """The path of the elements that repeat, or of the root if it is the one record."""
-    if reading.is_detail or (reading.fields and all(_has(root, field.selectors) for field in reading.fields)):
+    """The path of the elements that have the fields, or, without fields, of the highest that repeat."""
+    if _FAULT.search(name_of(root)) and len(set(map(name_of, root))) == len(root):
+        raise SourceError(f'the XML is an error message: "{_saying(root)}"')
+    if reading.is_detail:
         return "."
-    level = [(root, "/*")]
-    lone = "."
-    while level:
-        groups = []
-        for parent, path in level:
-            counts = Counter(name_of(child) for child in parent if len(child) or child.attrib)
-            counts = counts or Counter(map(name_of, parent) if len({child.tag for child in parent}) == 1 else ())
-            groups += [(n, f"{path}/{name}") for name, n in counts.items() if n > 1 or _is_plural(parent, name)]
-        if groups:
-            return max(groups)[1]
-        level = [
-            (child, f"{path}/{name_of(child)}")
-            for parent, path in level
-            for child in parent
-            if len(child) or child.attrib
-        ]
-        for element, path in level:
-            if reading.fields and all(_has(element, f.selectors) for f in reading.fields if not f.optional):
-                lone = path if lone == "." else lone
-            elif not reading.fields and len(root) == 1 and element is root[0]:
-                lone = path
-    return lone if len(root) or root.attrib or (root.text or "").strip() else "*"
+    if not (len(root) or root.attrib or (root.text or "").strip()):
+        return "*"
+    groups = list(_groups([root], "/*", 1))
+    if reading.fields:
+        scores = [(_fields_in(root, reading), False, 0, ".")]
+        scores += [(_fields_in(sample, reading), count > 1, -depth, path) for depth, count, sample, path in groups]
+        if (best := max(scores))[0]:
+            return best[-1]
+    if lists := [(-depth, count, path) for depth, count, sample, path in groups if count > 1 or _is_listed(sample)]:
+        return max(lists)[-1]
+    return groups[0][-1] if len(root) == 1 and groups else "."
+
+
+def _groups(parents: list[Element], path: str, depth: int) -> Iterator[tuple[int, int, Element, str]]:
+    """For each path whose elements could be records: its depth, the most under one parent, and the first of them."""
+    named: dict[str, list[Element]] = {}
+    for child in islice(chain.from_iterable(parents), 1000):
+        named.setdefault(name_of(child), []).append(child)
+    for name, elements in named.items():
+        count = max(Counter(element.getparent() for element in elements).values())
+        is_complex = any(len(element) or element.attrib for element in elements)
+        if is_complex or (len(named) == 1 and (count > 1 or _is_listed(elements[0]))):
+            yield depth, count, elements[0], f"{path}/{name}"
+        if is_complex and depth < 6:
+            yield from _groups(elements[:20], f"{path}/{name}", depth + 1)
 
 
 def check_empty(root: Element, reading: Reading, first: bool) -> None:
@@ -78,7 +85,7 @@ def check_empty(root: Element, reading: Reading, first: bool) -> None:
             holders = find_records(root, (parent,))[0] if re.fullmatch(r"[\w/:.-]*\w", parent) else []
             if any(not len(e) for e in holders) or any(not len(e) and _is_plural(e, name) for e in root.iter()):
                 return
-    said = f'; it says "{" ".join(" ".join(root.itertext()).split())[:160]}"' if is_fault else ""
+    said = f'; it says "{_saying(root)}"' if is_fault else ""
     raise SourceError(
         f'list_selector "{" or ".join(selectors)}" matches nothing in the XML, whose root <{name_of(root)}> holds '
         f"{listing(dict.fromkeys(map(name_of, root.iterdescendants())))}{said}"
@@ -97,7 +104,21 @@ def _is_plural(parent: Element, name: str) -> bool:
     )
 
 
-def _has(element: Element, selectors: tuple[str, ...]) -> bool:
-    names = {local_name(child.tag) for child in element} | set(map(local_name, element.keys()))
-    firsts = (selector.partition("/")[0].rpartition(":")[2] for selector in selectors)
-    return any(first in ("_url", "_fetched_at") or alike(name, first) for first in firsts for name in names)
+def _is_listed(element: Element) -> bool:
+    parent = element.getparent()
+    if parent is None:
+        return False
+    is_only = len(parent) == 1 and len(element) > 0
+    return _is_plural(parent, name_of(element)) or (is_only and local_name(parent.tag).lower() in LIST_NAMES)
+
+
+def _fields_in(element: Element, reading: Reading) -> int:
+    names = {local_name(child.tag) for child in element[:1000]} | set(map(local_name, element.keys()))
+    return sum(
+        any(alike(name, text.partition("/")[0].rpartition(":")[2]) for text in field.selectors for name in names)
+        for field in reading.fields
+    )
+
+
+def _saying(root: Element) -> str:
+    return " ".join(" ".join(root.itertext()).split())[:160]

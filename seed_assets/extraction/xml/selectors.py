@@ -9,7 +9,7 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.xml.parsing import Element
 
 _NAME = r"[^\W\d][\w.-]*"
-_TOKEN = re.compile(rf""""[^"]*"|'[^']*'|[\d.]+|({_NAME}(?::(?:{_NAME}|\*))?)(\s*(?:\(|::))?|\S""")
+_TOKEN = re.compile(rf""""[^"]*"|'[^']*'|[\d.]+|(\*:{_NAME}|{_NAME}(?::(?:{_NAME}|\*))?)(\s*(?:\(|::))?|\S""")
 _BLOCK = frozenset({"p", "div", "br", "li", "td", "th", "tr", "h1", "h2", "h3", "h4", "h5", "h6"})
 
 
@@ -59,6 +59,8 @@ def _compiled(selector: str) -> etree.XPath:
         after_operand = not is_call and token not in tuple("@([,/|+-=!<>")
         if not name or is_call:
             return token
+        if name.startswith("*:"):
+            return f"*[local-name()='{name[2:]}']"
         return f"*[starts-with(name(), '{name[:-1]}')]" if name.endswith("*") else f"*[name()='{name}']"
 
     return etree.XPath(_TOKEN.sub(by_spelling, selector), smart_strings=False)
