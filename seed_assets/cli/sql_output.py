@@ -1,9 +1,10 @@
-"""A query's result as a table, CSV or JSON, printed as it arrives."""
+"""A query's result as a table, CSV or JSON, printed a batch at a time."""
 
 import csv
 import io
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import click
 from duckdb import DuckDBPyRelation
@@ -80,8 +81,8 @@ def _columns(result: DuckDBPyRelation) -> list[tuple[str, str]]:
 
 
 def _batches(result: DuckDBPyRelation, expressions: Sequence[str]) -> Iterator[list[tuple[str, ...]]]:
-    texts = result.project(", ".join(expressions))
-    return iter(lambda: texts.fetchmany(_BATCH), [])
+    rows = result.project(", ".join(expressions)).iter_rows()
+    return iter(lambda: list(islice(rows, _BATCH)), [])
 
 
 def _write_csv(rows: list[tuple[str, ...]]) -> None:

@@ -16,7 +16,7 @@ class Mistake:
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
     by_lower = {choice.lower(): choice for choice in known}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.76)
     close = close or [choice for choice in by_lower if sorted(choice) == sorted(word.lower())]
     return by_lower[close[0]] if close else None
 

@@ -61,7 +61,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: str) -> UnreadableError:
         any(part in context for part in ("flow", "simple key", "quoted scalar")) and "escape" not in problem
     )
     mark = error.context_mark if begins_earlier else error.problem_mark
-    line = mark.line if mark else 0
+    line = min(mark.line if mark else 0, content.rstrip().count("\n"))
     text = "".join(content.splitlines()[line : line + 1])
     if "nesting depth" in problem:
         return UnreadableError(line + 1, TOO_DEEP)

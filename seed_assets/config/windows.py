@@ -49,19 +49,19 @@ class Windows:
     origin: datetime  # weeks begin on its weekday
 
     def containing(self, instant: datetime) -> datetime:
-        local = instant.astimezone(self.zone)
         if self.by == "hour":
-            return local.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
-        day = local.date()
+            return instant.astimezone(self.zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
+        return midnight(self._first_day(instant), self.zone)
+
+    def _first_day(self, instant: datetime) -> date:
+        day = instant.astimezone(self.zone).date()
         if self.by == "week":
-            day -= timedelta(days=(day.weekday() - self.origin.astimezone(self.zone).weekday()) % 7)
-        elif self.by != "day":
-            day = day.replace(month=1 if self.by == "year" else day.month, day=1)
-        return midnight(day, self.zone)
+            return day - timedelta(days=(day.weekday() - self.origin.astimezone(self.zone).weekday()) % 7)
+        return day if self.by == "day" else day.replace(month=1 if self.by == "year" else day.month, day=1)
 
     def after(self, start: datetime) -> datetime:
         if self.by != "hour":
-            return midnight(_following(start.astimezone(self.zone).date(), self.by), self.zone)
+            return midnight(_following(self._first_day(start), self.by), self.zone)
         later = start + timedelta(hours=1)
         local = later.astimezone(self.zone)
         # Where the clock moves by part of an hour, the window lasts until the next full one.

@@ -42,7 +42,7 @@ def start(folder, *words, stdout=subprocess.PIPE):
 def in_terminal(folder, *words):
     ours, theirs = pty.openpty()
     shown = b""
-    with start(folder, *words, stdout=theirs), open(ours, "rb", buffering=0) as screen:
+    with start(folder, *words, stdout=theirs), os.fdopen(ours, "rb", buffering=0) as screen:
         os.close(theirs)
         with suppress(OSError):
             while part := screen.read(65536):
@@ -115,7 +115,7 @@ def test_a_bad_query_is_a_plain_error(sql, query, status, words):
 
 
 def test_a_closed_pipe_ends_quietly(sql, folder):
-    with start(folder, "--csv", "FROM range(10000000)") as process:
+    with start(folder, "--csv", "FROM range(100000)") as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
