@@ -104,7 +104,7 @@ class Launcher:
         self._threads[-1].start()
 
     def _follow(self, launch: _Launch, job: ReconstructableJob, run: dg.DagsterRun) -> None:
-        reason, planned = None, len(launch.unfinished)
+        reason, passed_over = "its run ended before it did", False
         try:
             for event in execute_run_iterator(job, run, self._instance):
                 if self._cancelled.is_set():
@@ -113,17 +113,18 @@ class Launcher:
                     self._end(launch, event.asset_observation_data.asset_observation.asset_key.path[-1], outcome)
                 elif event.is_step_failure:
                     self._fail(launch, self._name_of(job, event), events.failure_in(event))
+                    passed_over = launch.kind == naming.DATASETS
                 elif event.is_job_failure and getattr(event.event_specific_data, "error", None):
                     reason = events.failure_in(event)
                 elif event.event_type == dg.DagsterEventType.RUN_CANCELED:
-                    reason = "its run was cancelled"
+                    reason, passed_over = "its run was cancelled", False
         except Exception as error:
             reason = outcomes.explain(error)
-        if not reason and launch.kind == naming.DATASETS and 0 < len(launch.unfinished) < planned:
+        if passed_over and launch.unfinished:
             # Dagster passes over what lies downstream of a failure, but that can be built from what is stored.
             self.build(launch.unfinished)
             launch.unfinished.clear()
-        self._give_up(launch, reason or "its run ended before it did")
+        self._give_up(launch, reason)
 
     def _name_of(self, job: ReconstructableJob, event: dg.DagsterEvent) -> str:
         assert event.node_handle

@@ -22,11 +22,13 @@ def describe(beats: Sequence[Heartbeat]) -> str:
     def total(name: str) -> int:
         return sum(getattr(beat, name) for beat in beats)
 
+    paused = max(beat.paused for beat in beats)
     parts = [
         f"{total('done'):,} of {total('partitions'):,} partitions" if total("partitions") > 1 else "",
         f"{total('records'):,} records" if beats[0].asset.startswith("sources/") else "building",
         f"{total('requests'):,} requests ({total('failed_requests'):,} failed)" if total("requests") else "",
         f"{total('memory') / 2**20:,.0f} MB",
+        f"the server asked for a pause of {paused:.0f} s more" if paused >= 1 else "",
         "slowed down for lack of memory" if total("throttled") else "",
     ]
     return ", ".join(filter(None, parts))

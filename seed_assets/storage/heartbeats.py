@@ -30,6 +30,7 @@ class Heartbeat(msgspec.Struct, frozen=True):
     records: int = 0
     bytes: int = 0
     waiting: int = 0
+    paused: float = 0.0
     throttled: bool = False
 
 
