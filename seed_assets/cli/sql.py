@@ -43,6 +43,6 @@ def command(query: str, as_csv: bool, as_json: bool) -> None:
             raise SeedError(str(error)) from None
         except RuntimeError as error:
             # DuckDB's own way of passing on Ctrl-C.
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            if str(error) == "Query interrupted":
                 raise KeyboardInterrupt from None
             raise

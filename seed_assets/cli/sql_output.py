@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,19 +12,19 @@ from duckdb import DuckDBPyRelation
 from rich.cells import cell_len, set_cell_size
 
 from seed_assets.cli.terminal import printable, printable_json
-from seed_assets.datasets.outputs import _inert, portable
-from seed_assets.datasets.tables import is_number
+from seed_assets.datasets.outputs import inert, portable
 from seed_assets.storage import sql
 
 TERMINAL_ROWS = 200
 TERMINAL_CELL = 100
 _BATCH = 10_000
+_NUMBER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\)")
 
 
 def print_table(result: DuckDBPyRelation) -> None:
     """Only a terminal gets a shortened table. Columns are as wide as the first batch needs."""
     shorten = sys.stdout.isatty()
-    numeric = [is_number(kind) for _, kind in _columns(result)]
+    numeric = [bool(_NUMBER.fullmatch(kind)) for _, kind in _columns(result)]
     header = [printable(name) for name in result.columns]
     texts = [f"coalesce({column}::VARCHAR, 'NULL')" for column, _ in _columns(result)]
     batches = _batches(result.limit(TERMINAL_ROWS + 1) if shorten else result, texts)
@@ -51,11 +52,11 @@ def print_table(result: DuckDBPyRelation) -> None:
 
 def print_csv(result: DuckDBPyRelation) -> None:
     texts = [
-        f"{column}::VARCHAR" if is_number(kind) else _inert(f"({portable(column, kind)})::VARCHAR")
+        f"{column}::VARCHAR" if _NUMBER.fullmatch(kind) else inert(f"({portable(column, kind)})::VARCHAR")
         for column, kind in _columns(result)
     ]
     with sql.connect() as db:
-        _write_csv(db.sql(f"SELECT {', '.join(_inert(sql.text(name)) for name in result.columns)}").fetchall())
+        _write_csv(db.sql(f"SELECT {', '.join(inert(sql.text(name)) for name in result.columns)}").fetchall())
     for batch in _batches(result, texts):
         _write_csv(batch)
 
