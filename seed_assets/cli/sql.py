@@ -1,5 +1,6 @@
 """`seed sql`: a query on the warehouse."""
 
+import signal
 import sys
 
 import click
@@ -34,6 +35,8 @@ def command(query: str, as_csv: bool, as_json: bool) -> None:
         raise ConfigError('the query is empty; try: seed sql "SHOW TABLES"')
     show = sql_output.print_csv if as_csv else sql_output.print_json if as_json else sql_output.print_table
     with warehouse.connect() as db:
+        # Python would hear of Ctrl-C only when DuckDB has finished, and a reader has nothing to put back.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
         try:
             if (result := db.sql(query)) is not None:
                 show(result)
@@ -41,8 +44,5 @@ def command(query: str, as_csv: bool, as_json: bool) -> None:
             raise ConfigError(str(error)) from None
         except duckdb.Error as error:
             raise SeedError(str(error)) from None
-        except RuntimeError as error:
-            # DuckDB's own way of passing on Ctrl-C.
-            if str(error) == "Query interrupted":
-                raise KeyboardInterrupt from None
-            raise
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)

@@ -1,5 +1,7 @@
 """`seed init`, `seed validate` and what all commands share."""
 
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from seed_assets.cli.main import COMMANDS, main
+from tests.support.folder import BIN
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -91,3 +94,13 @@ def test_the_version_is_the_packages(seed):
 
 def test_a_mistyped_command_gets_the_nearest_one(seed):
     assert 'did you mean "validate"' in seed("valdiate", status=2)
+
+
+def test_ctrl_c_ends_a_command_without_a_traceback(folder):
+    pipe = folder.root / "config/settings.yaml"
+    pipe.parent.mkdir()
+    os.mkfifo(pipe)
+    command = subprocess.Popen([BIN / "seed", "validate"], cwd=folder.root, env=folder.env, stderr=subprocess.PIPE)
+    with command, pipe.open("w"):  # opens once the command is reading
+        command.send_signal(signal.SIGINT)
+        assert (command.stderr.read(), command.wait()) == (b"Interrupted.\n", 130)

@@ -124,7 +124,5 @@ def test_a_closed_pipe_ends_quietly(sql, folder):
 def test_ctrl_c_ends_a_query_without_a_traceback(sql, folder):
     with start(folder, "--csv", "SELECT sum(range) AS total FROM range(20000000000)") as process:
         process.stdout.readline()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.2)
         process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == (b"Interrupted.\n", 130)
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGINT)
