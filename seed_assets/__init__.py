@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def connect(root: str | Path | None = None) -> "duckdb.DuckDBPyConnection":
-    """A read-only connection to the warehouse of the project in `root`, `SEED_HOME` or the current folder."""
+    """A read-only connection to the warehouse of the project in `root`, in `SEED_HOME`, or around here."""
     from seed_assets.storage import warehouse
 
     return warehouse.connect(None if root is None else Path(root).expanduser())

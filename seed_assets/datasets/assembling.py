@@ -15,6 +15,7 @@ from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import views
 
 _CELLS_IN_A_ROW_GROUP = 2_500_000
+_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
         columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
         size = max(2048, min(122_880, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
         rows = f"SELECT {columns} FROM {table.relation} ORDER BY {_order(table, key)}"
-        file = work.write(rows, "rows.parquet", f"FORMAT parquet, ROW_GROUP_SIZE {size}")
+        file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
     return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
 
 

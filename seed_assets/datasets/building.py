@@ -18,7 +18,7 @@ from seed_assets.datasets.inputs import open_inputs
 from seed_assets.datasets.report import write_report
 from seed_assets.datasets.results import DatasetResult, read_result, write_result
 from seed_assets.datasets.review import review
-from seed_assets.datasets.staleness import Upstream, digest, has_outputs, is_whole, upstream_of
+from seed_assets.datasets.staleness import Upstream, digest, has_outputs, is_volatile, is_whole, upstream_of
 from seed_assets.datasets.summarising import summarise
 from seed_assets.datasets.workspace import Workspace, explaining, move, workspace
 from seed_assets.errors import DatasetError
@@ -37,7 +37,7 @@ def build_dataset(project: Project, dataset: Dataset, *, relink: bool = False) -
         last = read_result(root, dataset.name) or _NEVER_BUILT
         upstream, links = upstream_of(project, dataset), _links(root, dataset)
         current = last.status != "failed" and last.basis == upstream.basis and is_whole(root, dataset, last)
-        if current and (last.links == links or not relink):
+        if current and not is_volatile(dataset) and (last.links == links or not relink):
             result = replace(last, changed=False)
         else:
             try:

@@ -1,7 +1,7 @@
 """The data of the report's charts: distributions, time and groups, from observed and sound values alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seed_assets.datasets.assembling import Assembly
@@ -12,7 +12,7 @@ from seed_assets.datasets.workspace import Workspace
 from seed_assets.storage import views
 from seed_assets.storage.sql import name
 
-FIELDS = 12
+_FIELDS = 12
 _BINS = 30
 _POINTS = 200
 _GROUPS = 15
@@ -33,16 +33,22 @@ def chart_data(work: Workspace, built: Assembly, summary: Summary) -> dict[str, 
     table = built.table
     time = built.time or next((field for field in built.key if table.fields[field].type in TIMES), None)
     overall = work.records(f"""
-        SELECT field, min, max, _quartiles AS quartiles FROM {summary.relation}
+        SELECT field, min, max, stddev, _quartiles AS quartiles FROM {summary.relation}
         WHERE scope = 'all' AND (greatest(-min, max) BETWEEN {1 / _LARGEST} AND {_LARGEST} OR min = 0 AND max = 0)""")
-    overall = [figures for figures in overall if figures["field"] not in (time, *built.groups)][:FIELDS]
-    fields = [figures["field"] for figures in overall]
+    overall = [figures for figures in overall if figures["field"] not in (time, *built.groups)][:_FIELDS]
+    fields = {figures["field"]: _least_notable(figures) for figures in overall}
     return {
         "distributions": _distributions(work, built, overall),
         "time": _over_time(work, built, time, fields) if time else None,
         "groups": _by_group(work, built, fields) if built.groups else None,
         "values": _common_values(work, built, time),
     }
+
+
+def _least_notable(figures: Mapping[str, Any]) -> float:
+    """The least difference between two means of a field that is worth pointing out."""
+    lower, middle, upper = figures["quartiles"]
+    return float(max((upper - lower or figures["stddev"] or 0) / 5, abs(middle) * 1e-9))
 
 
 def _sound(built: Assembly) -> str:
@@ -81,7 +87,7 @@ def _distributions(work: Workspace, built: Assembly, overall: Sequence[dict[str,
     return charts
 
 
-def _over_time(work: Workspace, built: Assembly, time: str, fields: Sequence[str]) -> dict[str, Any] | None:
+def _over_time(work: Workspace, built: Assembly, time: str, fields: Mapping[str, float]) -> dict[str, Any] | None:
     kind = built.table.fields[time].type
     if kind not in TIMES and not is_number(kind):
         return None
@@ -106,28 +112,28 @@ def _over_time(work: Workspace, built: Assembly, time: str, fields: Sequence[str
         FROM (SELECT {bucket} AS _bucket, count(*) AS _rows, {_means(built, fields)} AS _means FROM {rows} GROUP BY 1)
         ORDER BY 1""")
     series = {}
-    for number, field in enumerate(fields):
+    for number, (field, least) in enumerate(fields.items()):
         seen = [(at, shown, means[number]) for at, shown, _, means in points if means[number] is not None]
         values = [mean for _, _, mean in seen]
         series[field] = {
             "mean": [means[number] for *_, means in points],
-            "trend": trend([at for at, _, _ in seen], values),
-            "outliers": [shown for (_, shown, _), far in zip(seen, spikes(values), strict=True) if far],
+            "trend": trend([at for at, _, _ in seen], values, least),
+            "outliers": [shown for (_, shown, _), far in zip(seen, spikes(values, least), strict=True) if far],
         }
     places, labels, counts, _ = zip(*points, strict=True)
     return {"field": time, "period": period, "labels": labels, "places": places, "rows": counts, "fields": series}
 
 
-def _by_group(work: Workspace, built: Assembly, fields: Sequence[str]) -> dict[str, Any] | None:
+def _by_group(work: Workspace, built: Assembly, fields: Mapping[str, float]) -> dict[str, Any] | None:
     groups = work.rows(f"""
         SELECT {views.key_text(built.groups)}, count(*), count(*) OVER (), {_means(built, fields)}
         FROM {_sound(built)} GROUP BY {listed(built.groups)} ORDER BY 2 DESC, 1 LIMIT {_GROUPS}""")
     if not groups:
         return None
     series = {}
-    for number, field in enumerate(fields):
+    for number, (field, least) in enumerate(fields.items()):
         seen = [(label, means[number]) for label, *_, means in groups if means[number] is not None]
-        far = outlying([mean for _, mean in seen])
+        far = outlying([mean for _, mean in seen], least)
         series[field] = {
             "mean": [means[number] for *_, means in groups],
             "outliers": [label for (label, _), is_far in zip(seen, far, strict=True) if is_far],
@@ -161,5 +167,5 @@ def _common_values(work: Workspace, built: Assembly, time: str | None) -> dict[s
     return charts
 
 
-def _means(built: Assembly, fields: Sequence[str]) -> str:
+def _means(built: Assembly, fields: Mapping[str, float]) -> str:
     return f"[{', '.join(f'favg({_number(built, field)})' for field in fields)}]"

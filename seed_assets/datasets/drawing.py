@@ -57,6 +57,7 @@ def histogram(chart: Chart) -> Chart:
                 "y": (top := min(y(count), _BOTTOM - 1.5)),
                 "height": round(_BOTTOM - top, 1),
                 "far": at > high or at + width <= low or not start <= at < end,
+                "tail": "" if start <= at < end else "less" if at < start else "more",
                 "title": f"{label}: {count:,}",
             }
             for at, count, label in bars

@@ -31,9 +31,9 @@ def write_summary(work: Workspace, summary: Summary) -> Path:
     """With a byte order mark, without which Excel misreads all but ASCII."""
     cells = {"scope": "scope"}
     for column, kind in (summary.groups | {"field": "VARCHAR"}).items():
-        cells[column] = name(column) if is_number(kind) else _inert(f"({portable(name(column), kind)})::VARCHAR")
+        cells[column] = name(column) if is_number(kind) else inert(f"({portable(name(column), kind)})::VARCHAR")
     cells |= {figure: f"_{figure}" if figure in EXACT else figure for figure in views.FIGURES}
-    names = work.row(f"SELECT {', '.join(_inert(text(column)) for column in cells)}")
+    names = work.row(f"SELECT {', '.join(inert(text(column)) for column in cells)}")
     header = "\ufeff" + ",".join(name(column) if set(column) & set('",\r\n') else column for column in names) + "\n"
     options = f"FORMAT csv, HEADER false, PREFIX {text(header)}, SUFFIX '\n'" if summary.fields else None
     if options:
@@ -68,6 +68,6 @@ def _records(table: Table) -> str:
     return f"SELECT to_json({{{pairs}}}) FROM {table.relation}"
 
 
-def _inert(value: str) -> str:
+def inert(value: str) -> str:
     """A spreadsheet takes a cell that starts with a quote for text."""
     return f"CASE WHEN regexp_matches({value}, {text(_FORMULA)}) THEN '''' || {value} ELSE {value} END"

@@ -3,8 +3,6 @@
 import re
 from dataclasses import replace
 
-import duckdb
-
 from seed_assets.config.dataset import Dataset
 from seed_assets.datasets.inputs import Inputs
 from seed_assets.datasets.repeats import marked, split_repeats
@@ -28,7 +26,7 @@ def query(work: Workspace, dataset: Dataset, statement: str, inputs: Inputs) -> 
     bare += [inputs.sources[id].table for id in dataset.source_inputs if id not in dataset.dataset_inputs]
     unknown = [table.name for table in bare if not table.known]
     with explaining(f"`sql`, while not all fields of {' and '.join(unknown)} are known," if unknown else "`sql`"):
-        if [each.type for each in work.db.extract_statements(statement)] != [duckdb.StatementType.SELECT]:
+        if len(work.db.extract_statements(statement)) != 1:
             raise DatasetError("`sql` must be one SELECT statement")
         work.run("CREATE SCHEMA sources")
         for id in dataset.source_inputs:
@@ -38,8 +36,8 @@ def query(work: Workspace, dataset: Dataset, statement: str, inputs: Inputs) -> 
             work.run(
                 f"CREATE VIEW main.{name(table.name)} AS SELECT {columns} FROM {table.relation} WHERE NOT _suspect"
             )
-        _check_names(work.db.sql(statement).columns)
         answer = work.table("answer", statement)
+        _check_names(work.db.sql(statement).columns)
         types = work.types(answer)
         plain = {field: _plain(work, answer, field, kind) for field, kind in types.items() if field not in _BOOKKEEPING}
         suspect = "coalesce(_suspect::BOOLEAN, false)" if "_suspect" in types else "false"
@@ -59,7 +57,7 @@ def query(work: Workspace, dataset: Dataset, statement: str, inputs: Inputs) -> 
 
 def _check_names(columns: list[str]) -> None:
     fields = [column for column in columns if column not in _BOOKKEEPING]
-    distinct_names(fields, "name one of them with AS in `sql`")
+    distinct_names(columns, "in `sql`, leave one out or rename it with AS")
     if hidden := [field for field in fields if field.startswith("_")]:
         raise DatasetError(f'`sql` gives the column "{hidden[0]}", but no field may start with "_"; name it with AS')
     if not fields:

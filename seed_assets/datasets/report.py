@@ -1,6 +1,8 @@
 """`report_….html`: one file with no script and nothing to fetch."""
 
+import contextlib
 import functools
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -30,9 +32,10 @@ def write_report(work: Workspace, dataset: Dataset, head: Mapping[str, Any], fil
 
 
 def _local(zone: ZoneInfo, time: object) -> object:
-    """An instant by the dataset's clock; any other value of a `time` field as it is."""
-    if isinstance(time, str) and time.endswith("Z"):
-        time = datetime.fromisoformat(time)
+    """An instant by the dataset's clock; any other value as it is."""
+    if isinstance(time, str) and re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", time):
+        with contextlib.suppress(ValueError, OverflowError):
+            return _local(zone, datetime.fromisoformat(time))
     return f"{time.astimezone(zone):%Y-%m-%d %H:%M}" if isinstance(time, datetime) else time
 
 

@@ -49,7 +49,7 @@ def review(work: Workspace, dataset: Dataset, table: Table, upstream: Upstream, 
         for rule in rules_of(dataset)
     }
     rows, suspect, hashed, *counted = work.row(f"""
-        SELECT count(*), count_if(_suspect), sum(hash({listed([*table.shown, "_suspect", "_issues"])})),
+        SELECT count(*), count_if(_suspect), sum(hash(hash({listed([*table.shown, "_suspect", "_issues"])}))),
                {_counts([f"NOT _suspect AND {table.observed(field)} IS NULL" for field in table.fields])},
                {_counts([name(flag(field)) for field in flagged])}, {_counts(list(rules.values()))}
         FROM {table.relation}""")

@@ -1,9 +1,11 @@
 """What a dataset is built from, and whether any of it has changed: found without opening a table."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -13,6 +15,12 @@ from seed_assets.config.project import Project
 from seed_assets.datasets.results import DatasetResult, read_result
 from seed_assets.storage import paths
 from seed_assets.storage.status import SourceStatus, read_status
+
+_UNDIGESTED = re.compile(
+    r"\b((now|today|age|transaction_timestamp)\s*\(|(get_)?current_(date|time|local)|localtime"
+    r"|_fetched_at|_url|_partition)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,7 @@ def upstream_of(project: Project, dataset: Dataset) -> Upstream:
     }
     basis = digest(
         dataset.model_dump_json(),
+        is_volatile(dataset) and now.astimezone(ZoneInfo(dataset.timezone)).date(),
         [(project.sources[id].model_dump_json(include={"key", "parse_rule"}), fresh.get(id, 1) < 1) for id in sources],
         [s and (s.status, s.failed_partitions, s.content, s.types, s.repeats) for s in sources.values()],
         [r and (r.status, r.content, r.fields) for r in datasets.values()],
@@ -73,6 +82,11 @@ def is_stale(project: Project, dataset: Dataset) -> bool:
     if last is None or last.basis != upstream_of(project, dataset).basis:
         return True
     return last.status != "failed" and not is_whole(project.root, dataset, last)
+
+
+def is_volatile(dataset: Dataset) -> bool:
+    """Whether its SQL reads the clock, or a row's origin: what the inputs' digests leave out."""
+    return any(map(_UNDIGESTED.search, (dataset.sql or "", *dataset.checks)))
 
 
 def is_whole(root: Path, dataset: Dataset, result: DatasetResult) -> bool:

@@ -15,7 +15,7 @@ from seed_assets.storage.sql import name, text
 class Timeline:
     series: str  # _series, its _label, and the _unit and _step that it advances by
     points: str  # for each _series and _time: its _slot (1 for the first, one more for each step), and _at
-    rows: str  # for each row that has a time: _id, _series, _slot, _at, its number _n, and the observed values
+    rows: str  # for each sound row with a time: _id, _series, _slot, _at, its number _n, and the observed values
     kind: str  # the type of the time
 
 
@@ -27,19 +27,17 @@ def timeline(work: Workspace, table: Table, time: str, by: Sequence[str], fields
             f'`time` names "{time}", which is {type_name(kind)}; give that field the `type` date, datetime or int'
         )
     columns = "".join(f"{name(field)}, " for field in by)
-    timed = f"{table.observed(time)} IS NOT NULL"
+    timed = f"{table.observed(time)} IS NOT NULL AND NOT _suspect"  # a suspect row is as good as absent
     labels = work.table(
         "labels",
         f"""SELECT {columns} row_number() OVER (ORDER BY {columns} _any) AS _series, {views.key_text(by)} AS _label
             FROM (SELECT DISTINCT {columns} true AS _any FROM {table.relation} WHERE {timed})""",
     )
-    values = "".join(f", CASE WHEN NOT _suspect THEN {table.observed(f)} END AS {name(f)}" for f in fields)
+    values = "".join(f", {table.observed(f)} AS {name(f)}" for f in fields)
     placed = f"""(
-        SELECT r.* {f"EXCLUDE ({listed(f'_by_{n}' for n in range(len(by)))})" if by else ""}, _series
-        FROM (SELECT _id, {name(time)} AS _time {values} {"".join(f", {name(f)} AS _by_{n}" for n, f in enumerate(by))}
-              FROM {table.relation} WHERE {timed}) AS r
-        JOIN {labels} AS l
-          ON {" AND ".join(f"r._by_{n} IS NOT DISTINCT FROM l.{name(f)}" for n, f in enumerate(by)) or "true"})"""
+        SELECT r.*, _series
+        FROM (SELECT {columns} _id, {name(time)} AS _time {values} FROM {table.relation} WHERE {timed}) AS r
+        JOIN {labels} AS l ON {alike(by, "r", "l", "IS NOT DISTINCT FROM")})"""
     times = work.table("times", f"SELECT *, {_readings(kind)} FROM (SELECT DISTINCT _series, _time FROM {placed})")
     units = work.table("units", f"SELECT _series, {_unit(kind)} AS _unit FROM {times} GROUP BY ALL")
     order = "OVER (PARTITION BY _series ORDER BY _time)"
@@ -63,7 +61,8 @@ def timeline(work: Workspace, table: Table, time: str, by: Sequence[str], fields
     )
     rows = work.table(
         "timeline",
-        f"""SELECT * EXCLUDE (_time), row_number() OVER (PARTITION BY _series ORDER BY _slot, {listed(fields)}) AS _n
+        f"""SELECT _id, _series, _slot, _at, {listed(fields)},
+                   row_number() OVER (PARTITION BY _series ORDER BY _slot, hash({listed(fields)})) AS _n
             FROM {placed} AS r JOIN {points} AS p USING (_series, _time)""",
     )
     return Timeline(series, points, rows, kind)
@@ -76,7 +75,7 @@ def holes(line: Timeline, dataset: str, runs: str) -> str:
                coalesce(opening._time, {_stepped(line.kind, "earlier._time", "+")}) AS first,
                coalesce(closing._time, {_stepped(line.kind, "later._time", "-")}) AS last,
                _before - _after - 1 AS points
-        FROM {runs} AS r JOIN {line.series} AS s ON {alike(["_series"], "r", "s")}
+        FROM {runs} AS r JOIN {line.series} AS s ON s._series = r._series
         LEFT JOIN {line.points} AS earlier ON earlier._series = r._series AND earlier._slot = _after
         LEFT JOIN {line.points} AS opening ON opening._series = r._series AND opening._slot = _after + 1
         LEFT JOIN {line.points} AS closing ON closing._series = r._series AND closing._slot = _before - 1

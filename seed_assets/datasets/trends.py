@@ -14,30 +14,28 @@ def fences(lower: float, upper: float, reach: float = 1.5) -> tuple[float, float
     return lower - reach * (upper - lower), upper + reach * (upper - lower)
 
 
-def outlying(values: Sequence[float], reach: float = 1.5) -> list[bool]:
+def outlying(values: Sequence[float], least: float, reach: float = 1.5) -> list[bool]:
+    """However alike the others are, a value within `least` of their middle is no outlier."""
     if len(values) < 5:
         return [False] * len(values)
-    lower, _, upper = statistics.quantiles(values, method="inclusive")
+    lower, middle, upper = statistics.quantiles(values, method="inclusive")
     low, high = fences(lower, upper, reach)
-    noise = 1e-9 * max(map(abs, values))
-    return [not low - noise <= value <= high + noise for value in values]
+    return [not low <= value <= high and abs(value - middle) > least for value in values]
 
 
-def spikes(values: Sequence[float]) -> list[bool]:
+def spikes(values: Sequence[float], least: float) -> list[bool]:
     """The points that are far from their neighbours, so that a season's peak is none."""
     if len(values) <= 2 * _NEIGHBOURS:
         return [False] * len(values)
     drift = statistics.median(b - a for a, b in itertools.pairwise(values))
     level = [value - drift * n for n, value in enumerate(values)]
     near = (level[max(0, n - _NEIGHBOURS) : n] + level[n + 1 : n + 1 + _NEIGHBOURS] for n in range(len(level)))
-    distances = [value - statistics.median(others) for value, others in zip(level, near, strict=True)]
-    noise = 1e-9 * max(map(abs, values))
-    return [far and abs(d) > noise for far, d in zip(outlying(distances, reach=3), distances, strict=True)]
+    return outlying([value - statistics.median(others) for value, others in zip(level, near, strict=True)], least, 3)
 
 
-def trend(places: Sequence[float], values: Sequence[float]) -> dict[str, Any] | None:
+def trend(places: Sequence[float], values: Sequence[float], least: float) -> dict[str, Any] | None:
     """The least-squares line, by its two ends. It has a direction only if it explains the points well enough."""
-    if len(values) < 4 or len(set(values)) == 1:
+    if len(values) < 4 or max(values) - min(values) <= least:
         return None
     slope, intercept = statistics.linear_regression(places, values)
     explained = min(1.0, statistics.correlation(places, values) ** 2)

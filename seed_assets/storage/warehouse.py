@@ -1,6 +1,7 @@
 """`data/warehouse.duckdb`: views over the stored files, in a file that is swapped in whole so that no reader blocks."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -66,6 +67,10 @@ def connect(root: Path | None = None) -> duckdb.DuckDBPyConnection:
     """Read-only, and in the project's time zone."""
     from seed_assets.config.loading import load_project
 
+    if root is None and not os.environ.get("SEED_HOME"):  # a notebook often lies in a folder of the project
+        root = next(
+            (folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / "config" / "sources").is_dir()), None
+        )
     project = load_project(root)
     target = paths.warehouse(project.root)
     if not target.exists() and not paths.state_dir(project.root).exists():
@@ -211,7 +216,9 @@ def _update(file: Path, wanted: Mapping[str, str], held: Mapping[str, str]) -> N
             db.execute(f"DROP VIEW IF EXISTS {view}")
         for view, query in wanted.items():
             if held.get(view) != query:
-                db.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
+                # Binding the issues would open the file of every source.
+                options = "WITH (defer_binding)" if view == "quality.issues" else ""
+                db.execute(f"CREATE OR REPLACE VIEW {view} {options} AS {query}")
         db.execute("COMMIT; CHECKPOINT warehouse")
 
 

@@ -135,7 +135,8 @@ def test_a_row_that_an_imputed_input_lacks_is_flagged_as_not_imputed(folder):
 
 def modelled(points, numeric, max_gap):
     """`points` maps a time to a value, None, or a value over 100, which is suspect."""
-    times = sorted(points)
+    if not (times := sorted(t for t, v in points.items() if v is None or v <= 100)):
+        return list(points.values()), []
     distances = sorted(b - a for a, b in itertools.pairwise(times)) or [1]
     step = distances[math.ceil(len(distances) / 4) - 1]
     steps = (max(1, math.floor((b - a) / step + 0.5)) for a, b in itertools.pairwise(times))
@@ -151,7 +152,7 @@ def modelled(points, numeric, max_gap):
                 values[t] = getattr(statistics, numeric)(seen.values())
             elif a in seen and b in seen:
                 values[t] = seen[a] + (seen[b] - seen[a]) * (t - a) / (b - a)
-    return [values[t] for t in times], gaps
+    return [values[t] for t in sorted(points)], gaps
 
 
 POINTS = st.dictionaries(st.integers(0, 16), st.sampled_from([None, None, None, -3, 1, 8, 40, 500]), min_size=1)

@@ -41,6 +41,13 @@ def test_a_key_that_repeats_or_is_missing_makes_its_rows_suspect(hours):
     assert result.rules == {"key": 1, "unique": 2}
 
 
+def test_a_query_that_reads_the_clock_is_run_by_every_build(hours):
+    built(hours, "timed", sql="SELECT v, now() AS asked FROM hours", key=["v"])
+    assert hours.build("timed").changed
+    built(hours, "past", sql="SELECT v FROM hours WHERE seen < current_date", key=["v"])
+    assert not hours.build("past").changed
+
+
 def test_any_type_that_a_query_gives_is_valid_json(hours):
     columns = (
         "v, v / 0 AS f, [seen] AS l, {'t': seen, 'f': v / 0} AS s, seen - seen AS i, NULL AS n, seen::TIMESTAMP AS t"
