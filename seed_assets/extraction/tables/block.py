@@ -40,6 +40,10 @@ class Block:
         """Those rows' cells, trimmed; an empty one is ""."""
         return [[_trimmed(cell) for cell in row[: self.width]] for row in self.frame.slice(start, count).rows()]
 
+    def is_spaced(self, row: int) -> bool:
+        """Whether a space follows its first separator."""
+        return self.width > 1 and (self.frame.item(row, 1) or "").startswith(" ")
+
     def is_prose(self, row: int) -> bool:
         """Whether it reads as one sentence that a text file's separators cut into cells."""
         first, *rest = [cell or "" for cell in self.frame.row(row)[: self.width]]

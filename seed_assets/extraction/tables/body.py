@@ -15,6 +15,7 @@ from seed_assets.extraction.tables.header import Header, find_header
 from seed_assets.extraction.tables.notes import find_notes
 
 _JOINT = "\x1f"
+_PADDING = " \t\r\n\u00a0\u3000\ufeff,"
 _COMMENT = r"^#+\s+\D"
 
 
@@ -78,7 +79,7 @@ def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[
         found.filter(pl.col("text").is_in(titles | heads) | pl.col("is_comment")).rows()
     ):
         row = block.rows(index, 1)[0]
-        if text in heads:
+        if text in heads and len(header.headings) > 1:
             if all(filled(row) != filled(own) for own in header.rows):
                 raise SourceError(
                     f"{block.place(index)} repeats the header with its columns in another order; "
@@ -93,13 +94,18 @@ def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[
 
 
 def _suspects(frame: pl.DataFrame, width: int, header: Header) -> pl.Series:
-    """The rows that may be no records. A look at the fullest column rules out nearly all the others."""
+    """The rows that may be no records. A look at the fullest column, then at the first, rules out nearly all others."""
     nulls = frame.null_count().row(0)
-    key = min(range(width > 1, width), key=nulls.__getitem__)
+    fullest = min(range(width > 1, width), key=nulls.__getitem__)
+    suspects = _odd_rows(frame, fullest, header)
+    return suspects if suspects.is_empty() else suspects.gather(_odd_rows(frame[suspects, :1], 0, header))
+
+
+def _odd_rows(frame: pl.DataFrame, position: int, header: Header) -> pl.Series:
     labels = {cell for row in header.rows for cell in row}
-    labels.update(cell for row in header.above.values() for cell in row[key : key + 1])
-    text = pl.col(column_id(key)).str.strip_chars(" \t\r\n\u00a0\u3000\ufeff,")
-    is_odd = text.is_in([*(label.strip(",") for label in labels), ""]).fill_null(True)
+    labels.update(cell for row in header.above.values() for cell in row[position : position + 1])
+    text = pl.col(column_id(position)).str.strip_chars(_PADDING)
+    is_odd = text.is_in([*(label.strip(_PADDING) for label in labels), ""]).fill_null(True)
     return frame.select((is_odd | pl.first().str.starts_with("#")).arg_true().cast(pl.Int64)).to_series()
 
 

@@ -16,14 +16,17 @@ _VALUE = re.compile(
 _YEAR = re.compile(r"(?:1[6-9]|2[01])\d\d")
 _PERIOD = re.compile(rf"{_YEAR.pattern}(?:[-/]\d\d?)?|(?:{_DAY})|\d\d?:\d\d(?::\d\d)?", re.IGNORECASE)
 _MISSING = re.compile(r"n[./]?a\.?|nan|null|none|nil|missing|unknown|#.*[!?A]|[\W_]+", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|.{0,4}[°%‰µμ²³℃].{0,6}|[mkc]?[gml](?:/\w{1,3})?|km/h|mph|hPa|ppm|ppb|kWh?|EUR|USD")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\D{0,4}[°%‰µμ²³℃$€£¥].{0,6}|(?:[mkcun]?[gml]|k?Wh?|ft|mi)(?:/\w{1,3})?|mph|[hk]?Pa|pp[mb]"
+    r"|deg(?:rees)?[ _]?\w{0,7}|EUR|USD|GBP|UTC|万?[元人吨]|亿元"
+)
 _LEAD_WORDS = (
     "(?:data )?sources?|(?:foot)?notes?|n\\.?b\\.?|remarks?|legend|disclaimer|licen[cs]e|(?:suggested )?citation"
     "|quellen?|quelle\\(n\\)|stand|anmerkung(?:en)?|hinweise?|fuente|notas?|fonte|bron|источник|примечание"
     "|注释?|备注|说明|(?:数据|资料)?来源|資料來源|資料|出典|出所|備考|자료|출처"
 )
 _REMARK = re.compile(
-    rf"(?:{_LEAD_WORDS})\s*\d*\s*[:：]|[©※†‡]|\(c\) |copyright\b|#+(?:\s|$)|//\s|\*+\s*[^\W\d]|[-_=*~]{{4,}}"
+    rf"(?:{_LEAD_WORDS})\s*\d*\s*[:：]|[©※†‡]|\(c\) |copyright\b|#+(?:\s|$)|//\s|\*+\s*[^\W\d]|[-_=*~]{{4,}}|```"
     r"|(?:(?:report |data )?(?:generated|exported|downloaded|printed|extracted|retrieved)|last updated)"
     r"(?::| (?:on|at|by|from|\d))|end of (?:report|file|data|table)|page \d+ of \d+$"
     r"|\(?\d+ (?:rows?|records?)(?: \w+)?\)?\.?$",

@@ -31,8 +31,9 @@ def headings_of(rows: Sequence[Row]) -> list[Heading]:
     return headings
 
 
-def name_of(heading: Heading, position: int) -> str:
-    return " ".join(heading) if heading else f"column_{position + 1}"
+def names_of(headings: Sequence[Heading]) -> dict[int, str]:
+    """By position, the name of each column that has a label or a value."""
+    return {at: " ".join(labels) or f"column_{at + 1}" for at, labels in enumerate(headings) if labels is not None}
 
 
 def wanted(rule: ParseRule) -> list[Field]:
@@ -58,8 +59,9 @@ def find_columns(headings: tuple[Heading, ...], field: Field) -> tuple[int, ...]
     for selector in field.selectors:
         found = _candidates(headings, selector)
         if len(found) > 1 and not field.all:
-            spelled = " and ".join(f'"{name_of(headings[at], at)}" (column {at + 1})' for at in found[:4])
-            names = [name_of(headings[at], at) for at in found]
+            known = names_of(headings)
+            names = [known[at] for at in found]
+            spelled = " and ".join(f'"{known[at]}" (column {at + 1})' for at in found[:4])
             choices = names if len(set(names)) == len(names) else [f"column_{at + 1}" for at in found]
             raise SourceError(
                 f'field "{field.name}": "{selector}" fits {spelled}; set its selector to {" or ".join(choices[:4])}'

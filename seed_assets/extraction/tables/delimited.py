@@ -28,8 +28,6 @@ def read_delimited(
     """The separator and the blocks."""
     pieces = _pieces(document, source_encoding)
     head, final = next(pieces)
-    if b"\0" in head[:4096].rstrip(b"\0"):
-        raise SourceError("this is not a text file; if it is, set source_encoding")
     if final and not head.strip():
         raise SourceError("the file is empty: it has not even a header")
     if declared := _SEP_LINE.match(head):

@@ -10,6 +10,7 @@ from seed_assets.extraction.chunks import FrameChunk
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.tables.block import Block, column_id
 from seed_assets.extraction.tables.body import records
+from seed_assets.extraction.tables.columns import names_of
 from seed_assets.extraction.tables.selection import select
 
 Grid = Sequence[Sequence[str | None]]
@@ -31,8 +32,7 @@ def from_cells(
     block = Block(pl.DataFrame(columns + companions), len(columns), "row", lambda: range(1, len(rows) + 1))
     skipped: list[Skipped] = []
     [(frame, headings)] = records([block], rule, skipped, marked=header_rows or 0)
-    chunk, names = select(frame, headings, rule, document, None)
-    return chunk, skipped, names
+    return select(frame, headings, rule, document, None), skipped, list(names_of(headings).values())
 
 
 def _columns(grid: Grid, companion: str | None) -> list[pl.Series]:

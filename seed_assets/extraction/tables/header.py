@@ -1,5 +1,6 @@
 """Finding a table's header among its first rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seed_assets.config.rule import ParseRule
@@ -17,7 +18,7 @@ _GLANCED_ROWS = 40
 @dataclass(frozen=True, slots=True)
 class Header:
     above: dict[int, Row]  # titles and comments, by their index in the block
-    rows: list[Row]  # none where the table has no header
+    rows: Sequence[Row]  # none where the table has no header
     end: int  # the index of the first row below it
 
     @property
@@ -44,7 +45,7 @@ def find_header(block: Block, rule: ParseRule, marked: int | None = None) -> Hea
     if count_found(header.headings, rule):
         return header
     is_record, by_position = cells.is_record(row, below), bool(fields) and all(map(is_positional, fields))
-    if is_record and (by_position or marked == 0):
+    if (is_record and by_position) or (marked == 0 and (is_record or len(sample.rows) == 1)):
         return headless
     if not is_record and (not by_position or not all(row) or cells.heads_values(row, below)):
         return header

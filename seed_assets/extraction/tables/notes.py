@@ -32,16 +32,14 @@ def find_notes(block: Block, start: int, width: int) -> dict[int, Row]:
     full = [index for index, row in rows.items() if len(filled(row)) >= min(2, width) and not _is_announced(row)]
     usual = full[: min(_WITNESSES, max(1, len(full) - 1))]
     table = _Table(width, cells.value_columns([rows[index] for index in usual]))
-    is_spaced = any(
-        str(block.frame.item(index, at)).startswith(" ") for index in usual[:1] for at in range(1, min(2, block.width))
-    )
+    is_spaced = bool(usual) and block.is_spaced(usual[0])
 
     # The notes are among the last rows that cannot be shown to be records, from the first that is clearly a note.
     doubtful: dict[int, Row] = {}
     for index in reversed(rows):
         is_prose = not is_spaced and block.is_prose(index)
         row = [cells.shown(rows[index]), *[""] * (block.width - 1)] if is_prose else rows[index]
-        if not _may_be_note(row, table, apart=index - 1 not in rows):
+        if not _may_be_note(row, table, apart=index > first and index - 1 not in rows):
             break
         doubtful[index] = row
     records = [row for index, row in rows.items() if index not in doubtful][-_WITNESSES:]
@@ -79,12 +77,12 @@ def _may_be_note(row: Row, table: _Table, apart: bool) -> bool:
     texts = filled(row)
     if len(texts) == 1 or (len(set(texts)) == 1 and len(texts) >= table.width):
         return True
-    has_values = any(at and cells.is_value(row[at]) for at in table.values)
-    if not _is_announced(row):
-        return not has_values and bool(table.values.keys() - {0}) and 2 * len(texts) <= table.width
-    if apart or texts[0].endswith((":", "：")) or len(texts) > table.width:
+    if _is_announced(row) and (apart or texts[0].endswith((":", "：")) or len(texts) > table.width):
         return True
-    return not has_values and (bool(table.values) or len(texts) < table.width)
+    if any(map(cells.is_value, row[1:])):
+        return False
+    is_sparse = bool(table.values.keys() - {0}) and 2 * len(texts) <= table.width
+    return is_sparse or (cells.is_remark(texts[0]) and 0 in table.values)
 
 
 def _opens_notes(row: Row, table: _Table, records: Sequence[Row], apart: bool) -> bool:
@@ -92,14 +90,18 @@ def _opens_notes(row: Row, table: _Table, records: Sequence[Row], apart: bool) -
     texts = filled(row)
     text, position = texts[0], row.index(texts[0])
     column = [record[position] for record in records if record[position]]
-    if cells.is_remark(text) or (cells.introduces(text) and (apart or len(texts) > 1)):
-        is_usual = any(cells.is_remark(cell) or cells.introduces(cell) for cell in column)
-        return not is_usual and (table.width > 1 or apart or position in table.values or text.startswith("#"))
+    if position and not apart and (not records or any(any(record[:position]) for record in records)):
+        return False
+    if cells.is_remark(text) or (cells.introduces(text) and (apart or len(texts) > 1) and (apart or text[-1] in ":：")):
+        if apart or position in table.values:
+            return True
+        is_usual = any(cells.is_remark(cell) or _is_sentence(cell) for cell in column)
+        return not is_usual and (table.width > 1 or text.startswith(("#", "`")))
     words = _words(text)
     is_total = _TOTAL.match(text) and words < 5 and ":" not in text
     if len(set(texts)) > 1 or is_total or not records or not cells.is_label(text):
         return False
-    if not apart and (position or table.width == 1):
+    if not apart and table.width == 1:
         return False
     if position in table.values:
         return words > 2 or ": " in text

@@ -11,16 +11,14 @@ from seed_assets.extraction.chunks import ORIGINS, FrameChunk, origin
 from seed_assets.extraction.names import comparable, unique_names
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.tables.block import ITEMS, NUMBER, column_id
-from seed_assets.extraction.tables.columns import Heading, find_columns, name_of
+from seed_assets.extraction.tables.columns import Heading, find_columns, names_of
 
 
 def select(
     frame: pl.DataFrame, headings: Sequence[Heading], rule: ParseRule, document: Document, decimal_mark: str | None
-) -> tuple[FrameChunk, list[str]]:
-    """The chunk, and the names of the columns that there were to choose from."""
+) -> FrameChunk:
     if rule.unpivot:
         frame, headings = _unpivot(frame, headings, rule.unpivot)
-    names = [name_of(heading, at) for at, heading in enumerate(headings) if heading is not None]
     have = {series.name: series for series in frame.get_columns()}
     chosen: dict[str, pl.Series] = {}
     present = set()
@@ -53,13 +51,13 @@ def select(
             chosen[field.name] = pl.Series(dtype=pl.List(pl.String) if field.all else pl.String).clear(frame.height)
         if positions and not field.all and field.type in ("int", "float", "decimal"):
             mark_numbers(field.name, positions[0])
-    return FrameChunk(pl.DataFrame(chosen, height=frame.height), frozenset(present), decimal_mark), names
+    return FrameChunk(pl.DataFrame(chosen, height=frame.height), frozenset(present), decimal_mark)
 
 
 def _of_record(field: Field, frame: pl.DataFrame, headings: Sequence[Heading], document: Document) -> pl.Series | None:
     for selector in field.selectors:
         if selector == ".":
-            used = [column_id(at) for at, heading in enumerate(headings) if heading is not None]
+            used = [column_id(at) for at in names_of(headings)]
             return frame.select(pl.concat_str(used, separator=" ", ignore_nulls=True)).to_series()
         if selector in ORIGINS:
             return pl.repeat(origin(selector, document), frame.height, eager=True)
@@ -68,7 +66,7 @@ def _of_record(field: Field, frame: pl.DataFrame, headings: Sequence[Heading], d
 
 def _unpivot(frame: pl.DataFrame, headings: Sequence[Heading], unpivot: Unpivot) -> tuple[pl.DataFrame, list[Heading]]:
     """A row for each cell of the matching columns, in reading order, with two new columns at the end."""
-    names = {at: name_of(heading, at) for at, heading in enumerate(headings) if heading is not None}
+    names = names_of(headings)
     turned = [at for at, name in names.items() if re.search(unpivot.columns, name)]
     if not turned:
         listed = ", ".join(list(names.values())[:12])

@@ -48,18 +48,24 @@ def _rows(text: str, separator: str) -> list[list[str]]:
 
 def _score(rows: list[list[str]], separator: str, rule: ParseRule) -> tuple[float, ...]:
     """The fields that it finds, whether it gives a header, and how well it splits the rows. Empty if it splits none."""
-    split = [row for row in rows if len(row) > 1 and not cells.is_remark(row[0])]
+    rows = [row for row in rows if not cells.is_remark(row[0])]
+    split = [row for row in rows if len(row) > 1]
     if not split:
         return ()
     usual = Counter(map(len, split)).most_common(1)[0][0]
-    header = [cell.strip() for cell in next(row for row in split if len(row) >= usual)]
-    headed = not any(_OTHER_SEPARATOR.search(cell.replace(separator, "")) or cells.is_quantity(cell) for cell in header)
+    start = next(at for at, row in enumerate(rows) if len(row) >= usual)
+    header = [cell.strip().replace(separator, "") for cell in rows[start]]
+    is_headed = not any(_OTHER_SEPARATOR.search(cell) or cells.is_quantity(cell) for cell in header)
+
+    def weight(row: list[str]) -> float:
+        if any(cell.count('"') % 2 for cell in row):
+            return 0.1
+        if _is_punctuated(row) and len(split) < len(rows):
+            return 0.2
+        return 2 + (len(row) == usual) - (_is_punctuated(row) or (separator == "," and _is_in_numbers(row)))
+
     found = max(_found(row, rule) for row in split[:30])
-    flaws = sum(
-        (_is_punctuated(row) or (separator == "," and _is_in_numbers(row))) + 2 * _has_loose_quote(row) for row in split
-    )
-    evenness = sum(2 + (len(row) == usual) for row in split) - flaws
-    return found, headed and 2 * len(split) > len(rows), evenness
+    return found, is_headed and 2 * len(split) > len(rows) - start, sum(map(weight, split)), len(split)
 
 
 def _found(row: list[str], rule: ParseRule) -> int:
@@ -74,10 +80,6 @@ def _is_in_numbers(row: list[str]) -> bool:
     return all(before[-1:].isdigit() and after[:1].isdigit() for before, after in pairwise(row))
 
 
-def _has_loose_quote(row: list[str]) -> bool:
-    return any(cell.count('"') % 2 for cell in row)
-
-
 def _is_one_column(lines: list[list[str]], rows: list[list[str]], score: tuple[float, ...], rule: ParseRule) -> bool:
     """Whether the separator is only punctuation, as in `Smith, John` or `1,5` under a heading without it."""
     whole = max(_found(line, rule) for line in lines[:30])
@@ -88,8 +90,13 @@ def _is_one_column(lines: list[list[str]], rows: list[list[str]], score: tuple[f
     split = [row for row in rows if len(row) > 1 and not cells.is_remark(row[0])]
     if all(cells.is_value(line[0]) for line in lines[1:]):
         return True
-    if any(len(row) == 1 and not cells.is_remark(row[0]) for row in rows[rows.index(split[0]) : rows.index(split[-1])]):
-        return all(map(_is_punctuated, split)) or 2 * len(split) < len(rows)
+    after = [row for row in rows[rows.index(split[0]) + 1 :] if not cells.is_remark(row[0])]
+    if not after and len(split[0]) == 2 and all(len(row) == 1 for row in rows[:-1]) and "," not in lines[-1][0]:
+        return True
+    unsplit = [at for at, row in enumerate(after) if len(row) == 1]
+    # Lines without it that only follow a table are its notes.
+    if unsplit and unsplit[0] < max(1, len(after) - len(unsplit)):
+        return all(map(_is_punctuated, split)) or 2 * len(unsplit) >= len(after)
     if not all(map(_is_punctuated, split)) or cells.value_columns([[row[0], row[1].strip()] for row in split[1:]]):
         return False
     if len(split) == 1 or rule.header_row is not None:

@@ -40,7 +40,6 @@ def header_start(sample: Sample) -> int:
     """The first row that is neither a title nor part of a preamble."""
     preamble: list[int] = []
     for at, row in enumerate(sample.rows):
-        # A row of values above this one, as wide as any, shows that the table has begun.
         if len(preamble) > _LONGEST_PREAMBLE or (len(preamble) > 2 and _has_begun(sample, preamble)):
             break
         if not _is_title(sample, at):
@@ -57,9 +56,11 @@ def header_height(sample: Sample, start: int) -> int:
 
 
 def _has_begun(sample: Sample, preamble: Sequence[int]) -> bool:
-    return all(extent(sample.rows[at]) == sample.block.width for at in (preamble[0], *preamble[-2:])) and (
-        sample.block.width > 2 or (not sample.rows[preamble[0]][0].endswith(":") and len(preamble) > _WITNESSES)
-    )
+    """Whether these rows are a table already. Over two columns they could be settings for longer."""
+    width = sample.block.width
+    if any(extent(sample.rows[at]) < width for at in (preamble[0], *preamble[-2:])):
+        return False
+    return width > 2 or (len(preamble) > _WITNESSES and not _is_setting(sample.rows[preamble[0]]))
 
 
 def _is_title(sample: Sample, at: int) -> bool:
@@ -75,7 +76,7 @@ def _is_title(sample: Sample, at: int) -> bool:
     if not (after and " " in texts[0] and sample.is_prose(at)):
         return False
     # Where the next row too has a space after its first separator, that is just how the file is written.
-    if str(sample.block.frame.item(sample.indexes[at + 1], 1)).startswith(" ") and extent(after[0]) == extent(row):
+    if sample.block.is_spaced(sample.indexes[at + 1]) and extent(after[0]) == extent(row):
         return False
     stands_out = extent(after[0]) != extent(row) or (sample.follows_gap(at + 1) and not cells.heads_values(row, after))
     return stands_out or cells.heads_values(after[0], sample.below(at + 1))
@@ -105,6 +106,8 @@ def _displaces(sample: Sample, at: int, earlier: Sequence[int]) -> bool:
     """Whether this row is the header, although rows of several cells stand above it."""
     row, preamble, apart = sample.rows[at], [sample.rows[index] for index in earlier], sample.follows_gap(at)
     widest = max(map(extent, preamble))
+    if apart and len(preamble) == 2 and extent(row) != widest and _follows_summary(row, preamble, sample.below(at)):
+        return True
     announced = all(_is_setting(above) for above in preamble) and not _is_setting(row)
     if extent(row) < widest or not (announced or apart or extent(row) > widest or len(preamble) == 1):
         return False
@@ -128,6 +131,12 @@ def _displaces(sample: Sample, at: int, earlier: Sequence[int]) -> bool:
     dated = [any(cells.is_value(cell) and not cell.isdecimal() for cell in above[1:]) for above in preamble]
     is_keyed = all(cells.is_label(above[0]) for above in preamble)
     return apart and is_keyed and (any(dated) if heads_values else dated[0] and len(filled(preamble[0])) == 2)
+
+
+def _follows_summary(row: Row, preamble: Sequence[Row], below: Sequence[Row]) -> bool:
+    """As where a station's place, in a table of one record, comes before its readings."""
+    is_table = len(below) > 1 and len(cells.value_columns(below)) == extent(row) > 1
+    return is_table and cells.heads_values(row, below) and cells.heads_values(preamble[0], preamble[1:])
 
 
 def _is_setting(row: Row) -> bool:

@@ -98,6 +98,10 @@ def test_an_html_table_of_nothing_but_records_has_numbered_columns():
     assert chunk.frame.to_dicts()[0] == {"column_1": "Oslo", "column_2": "1"}
 
 
+def test_the_only_row_of_an_html_table_is_a_record():
+    assert cells([["Oslo", "Norway"]], None)[0].frame.rows() == [("Oslo", "Norway")]
+
+
 def test_attr_reads_the_cell_of_the_same_record():
     rows, links = (
         [["Name", "n"], [None, None], ["Al", "1"], ["Bo"]],

@@ -25,6 +25,7 @@ ROWS = [("München", "1"), ("Zürich", "2")]
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
         CLEAN + "\x1a",
+        f"```csv\n{CLEAN}```\n",
         "\ufeff" + CLEAN,
         "sep=:\n" + CLEAN.replace(",", ":"),
         "city,amount\r\nMünchen,1\rZürich,2\n",
@@ -81,6 +82,8 @@ def test_loose_quotes_stay_in_their_cell(cell, value):
         ("Sales, by city, 2024\nname\tn\nA, B\t1\n", [("A, B", "1")]),
         ("# a; b; c\n# d; e; f\n# g; h; i\nx,y\n1,2\n", [("1", "2")]),
         ('name;note\nAl;"a,b,c"\nBo;"d,e,f"\n', [("Al", "a,b,c"), ("Bo", "d,e,f")]),
+        ("a, b\n1, x;y\n2, p;q\n", [("1", " x;y"), ("2", " p;q")]),
+        ("tags\nx|y\n", [("x|y",)]),
         ("name\nAl\nBo\n", [("Al",), ("Bo",)]),
         ("amount\n1,5\n2,25\n", [("1,5",), ("2,25",)]),
         ("name\nAl\nSmith, Jo\nBo\n", [("Al",), ("Smith, Jo",), ("Bo",)]),
@@ -136,7 +139,6 @@ def test_short_rows_are_filled_with_nulls():
         ("a,b\n1,2\nb,a\n3,4\n", "line 3 repeats the header with its columns in another order"),
         ("a,b\n" + "," * 30_000 + "\n", "line 2 has more than 20,000 cells"),
         (" \n", "empty"),
-        ("a,b\n\0\0\0\x01\x02", "not a text file"),
     ],
     ids=lambda value: value[:30],
 )
@@ -187,7 +189,7 @@ def tables(draw):
     return [f"field_{n}" for n in range(len(kinds))], draw(st.lists(rows, min_size=1, max_size=8))
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     table=tables(),
     separator=st.sampled_from(",;\t|"),

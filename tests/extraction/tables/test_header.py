@@ -95,7 +95,7 @@ def test_one_merged_cell_over_the_columns_is_part_of_their_names():
 
 
 def test_a_row_of_units_belongs_to_the_header():
-    assert read("day,temp,rain\n,°C,(mm)\n2024-01-01,3,4\n", "temp", "rain").rows == [("3", "4")]
+    assert read("day,temp,rain,cost\n,°C,(mm),$\n2024-01-01,3,4,5\n", "temp", "rain").rows == [("3", "4")]
 
 
 @pytest.mark.parametrize("text", ["Oslo,1.5\nRome,2.5\n", "1,2,3\n4,5,6\n", "Al,1990\nBo,1985\n", "5\n6\n"])
@@ -122,6 +122,7 @@ def test_a_field_may_name_a_position_under_a_header():
 def test_declared_fields_say_where_the_header_is():
     text = "lat,lon,height\n59.9,10.7,23\n\ntime,temp\n2024-01-01,3\n2024-01-02,4\n"
     assert read(text, "time", "temp").rows == [("2024-01-01", "3"), ("2024-01-02", "4")]
+    assert read(text).names == ["time", "temp"]
     assert read("Staff\nname\nAl\n", "name").rows == [("Al",)]
     assert read("Owner,Al\nname,city\nBo,Rome\n", "name", "city").rows == [("Bo", "Rome")]
 
@@ -140,4 +141,9 @@ def test_header_row_counts_lines_as_an_editor_does():
 
 @pytest.mark.parametrize("text", ["a,b\n", "a,b", "Sales\n\na,b\n,\n", "a,b\n\nSource: a survey\n"])
 def test_a_header_alone_gives_no_records(text):
-    assert read(text).chunks == []
+    assert read(text).chunks == read(text, "a").chunks == []
+
+
+def test_a_line_of_text_is_no_empty_table():
+    with pytest.raises(SourceError, match='no column for field "city" in: Try again later'):
+        read("Try again later\n", "city")
