@@ -1,14 +1,15 @@
 """How a source's host is approached: its address, headers, credentials, retries and time-outs."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
-from seed_assets.config.values import Count, Model, OneOrMore, Seconds, Text, Wait, about
+from seed_assets.config.values import Count, Model, OneOrMore, Seconds, Some, Text, Wait, about
 
 _WEB = re.compile(r"https?://[^/?#\s]+([/?#]|$)", re.IGNORECASE)
+_PROXY = re.compile(r"(https?|socks5h?)://([^/?#@\s]+@)?([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?/?", re.IGNORECASE)
 
 
 def _address(url: str) -> str:
@@ -32,6 +33,15 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _proxy(url: str) -> str:
+    if not _PROXY.fullmatch(url.strip()):
+        raise ValueError(
+            "must be such as http://host:8080 or socks5://user:password@host:1080 (or https, or socks5h); "
+            "in a password, write @ / ? # as %40 %2F %3F %23"
+        )
+    return url.strip()
+
+
 def _one_line(value: str) -> str:
     if re.search(r"[\r\n\0]", value.strip()):
         raise ValueError("must be on one line")
@@ -45,6 +55,7 @@ def is_header_name(name: str) -> bool:
 Address = Annotated[Text, AfterValidator(_address)]
 HeaderValue = Annotated[str, AfterValidator(_one_line)]
 Credential = Annotated[Text, AfterValidator(_one_line)]
+Proxy = Annotated[str, AfterValidator(_proxy)]
 
 
 class Bearer(Model):
@@ -74,7 +85,13 @@ class OAuth2(Model):
     refresh_token: str | None = about("The first refresh token; one that replaces it is stored and used.", None)
 
 
-Auth = Annotated[Bearer | Basic | ApiKey | OAuth2, pydantic.Field(discriminator="type")]
+class FormLogin(Model):
+    type: Literal["form"] = about("Logs in through a page's form, and keeps the cookies.")
+    url: Annotated[str, AfterValidator(_web_address)] = about("The page that has the login form.")
+    fields: Annotated[dict[str, str], Some] = about("What to type into the form, by the `name` of each input.")
+
+
+Auth = Annotated[Bearer | Basic | ApiKey | OAuth2 | FormLogin, pydantic.Field(discriminator="type")]
 Status = Annotated[int, pydantic.Field(ge=100, le=599)]
 
 
@@ -83,6 +100,23 @@ class Retry(Model):
     first_wait: Wait = about("Seconds before the first retry; each later wait is twice as long.", 1)
     max_wait: Wait = about("The longest wait, in seconds.", 60)
     statuses: OneOrMore[Status] = about("HTTP statuses to retry besides 408, 429 and 5xx.", ())
+
+
+class Render(Model):
+    wait_for: Text | None = about("A CSS selector that matches once the page is drawn.", None)
+    timeout: Seconds | None = about("Seconds for drawing a page; by default `timeout.total`.", None)
+
+
+def _switch(value: Any) -> Any:
+    if isinstance(value, dict | Render):
+        return value
+    try:
+        return {} if pydantic.TypeAdapter(bool).validate_python(value) else None
+    except pydantic.ValidationError:
+        raise ValueError('must be true, false or such as {wait_for: "table"}') from None
+
+
+Rendering = Annotated[Render | None, BeforeValidator(_switch, json_schema_input_type=Render | bool)]
 
 
 class Timeout(Model):

@@ -46,6 +46,8 @@ def explain(error: ValidationError, model: type[Model], data: Any) -> list[Mista
 def unknown_key(where: Where, owner: type[Model]) -> Mistake:
     key, keys = str(where[-1]), _keys(owner)
     homes = [name for name in keys if any(key in _keys(part) for part in _parts(owner, name))]
+    if len(homes) > 1:  # A key that only one type of a part has is the less likely.
+        homes = [name for name in homes if all(key in _keys(part) for part in _parts(owner, name))]
     if len(homes) == 1 and not nearest(key, keys):
         return Mistake(where, f'unknown key "{key}"; it belongs under "{homes[0]}"')
     return Mistake(where, f'unknown key "{key}"{suggestion(key, keys, "keys here")}')

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from seed_assets.config import secrets
-from seed_assets.config.access import ApiKey, Basic, Bearer, OAuth2
+from seed_assets.config.access import ApiKey, Basic, Bearer, FormLogin, OAuth2
 from seed_assets.config.dataset import WORKED_OUT, Dataset
 from seed_assets.config.document import Document
 from seed_assets.config.explaining import explain, unknown_key
@@ -192,7 +192,12 @@ def _remember_credentials(source: Source) -> None:
             secrets.remember(auth.client_secret or "", "client_secret")
             secrets.remember(auth.refresh_token or "", "refresh_token")
             secrets.remember_login(auth.client_id, auth.client_secret or "")
-    for url in source.url:
+        case FormLogin() as login:
+            secrets.remember_in_url(login.url)
+            for name, value in login.fields.items():
+                if secrets.names_a_credential(name):
+                    secrets.remember(value, "password")
+    for url in (*source.url, *source.proxy):
         secrets.remember_in_url(url)
     for name, value in source.headers.items():
         secrets.remember_if_credential(value, name)

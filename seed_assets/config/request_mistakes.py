@@ -28,6 +28,8 @@ _PAGING_USERS = {
 def request_mistakes(source: Source) -> Iterator[Mistake]:
     if source.body is not None and source.form:
         yield Mistake(("form",), 'a request has "body" or "form", not both')
+    if source.render and not all(url.lower().startswith(("http://", "https://", "{")) for url in source.url):
+        yield Mistake(("render",), "a browser draws pages from http or https URLs, and not local files")
     headers: dict[Where, str] = {("headers", name): name for name in source.headers}
     if isinstance(source.auth, ApiKey) and source.auth.place == "header":
         headers["auth", "name"] = source.auth.name

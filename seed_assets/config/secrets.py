@@ -35,7 +35,7 @@ def remember(secret: str, name: str) -> None:
     """From now on `secret` is written as `${name}`."""
     global _known
     secret = secret.strip()
-    if not secret or (secret, name) in _known.secrets or (len(secret) < 4 and not _names_a_credential(name)):
+    if not secret or (secret, name) in _known.secrets or (len(secret) < 4 and not names_a_credential(name)):
         return
     remember_in_url(secret)
     distinctive = _is_distinctive(secret, name) and secret not in name
@@ -68,11 +68,11 @@ def remember_in_url(url: str) -> None:
 def remember_if_credential(value: str, name: str) -> None:
     """For a header or parameter typed into the config, which is mostly not a secret."""
     token = value.rpartition(" ")[2]
-    if _names_a_credential(name) and (token in _known.markers or _is_distinctive(token, "")):
+    if names_a_credential(name) and (token in _known.markers or _is_distinctive(token, "")):
         remember(token, re.sub(r"\W", "_", name))
 
 
-def _names_a_credential(name: str) -> bool:
+def names_a_credential(name: str) -> bool:
     return _CREDENTIAL_NAME.search(name) is not None and not _PUBLIC_NAME.search(name)
 
 
@@ -117,7 +117,7 @@ def _is_distinctive(secret: str, name: str) -> bool:
     """Whether the value could not turn up in collected data by chance, as a year, a city or a host would."""
     if len(secret) < 8 or _DATE_OR_ADDRESS.fullmatch(secret):
         return False
-    if _names_a_credential(name):
+    if names_a_credential(name):
         return len(secret) >= 16 or not _WORD_OR_NUMBER.fullmatch(secret)
     return not _PUBLIC_NAME.search(name) and not secret.startswith(("/", "./")) and bool(_RANDOM_RUN.search(secret))
 

@@ -17,4 +17,5 @@ class Settings(Model):
     workers: Positive | None = about("The number of worker processes; by default one for each core.", None)
     memory: Size | None = about("The memory for all workers together, such as `2GB`.", None)
     bandwidth: Size | None = about("The download speed of all workers together, such as `10MB/s`.", None)
+    browser: Text | None = about("The Chromium or Chrome program for `render`; by default it is found on PATH.", None)
     limits: Limits = about("The sizes past which input is refused.", Limits())

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from seed_assets.config.access import Address, Auth, Credential, HeaderValue, Retry, Timeout
+from seed_assets.config.access import Address, Auth, Credential, HeaderValue, Proxy, Rendering, Retry, Timeout
 from seed_assets.config.dataset import DatasetName
 from seed_assets.config.partition import Partitioning
 from seed_assets.config.rule import Field, Paging, ParseRule
@@ -64,6 +64,8 @@ class Source(Model):
     robots: bool | None = about("Whether robots.txt is obeyed; by default for `web_list` and `web_table`.", None)
     error_selector: Text | None = about("Where a reply with status 200 has its error message, if any.", None)
     user_agent: OneOrMore[Credential] = about("One User-Agent or several; by default this product's.", ())
+    proxy: OneOrMore[Proxy] = about("One proxy's URL, or several that take turns.", ())
+    render: Rendering = about("Has a browser draw each page: `true`, or `{wait_for: selector}`.", None)
     source_encoding: Encoding | None = about("The text encoding, where it is not found.", None)
 
     partition: Partitioning | None = about("Cuts the source into parts by date, value or id.", None)

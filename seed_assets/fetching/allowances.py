@@ -1,5 +1,6 @@
 """The rate and concurrency that a project's sources allow for each host: the strictest wins."""
 
+import sys
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -19,15 +20,24 @@ class Allowance(NamedTuple):
 class Allowances:
     def __init__(self, project: Project, source: Source) -> None:
         self._own = _allowance(source)
+        stated = source.model_fields_set
         self._others: defaultdict[tuple[str, int], set[Allowance]] = defaultdict(set)
         for other in project.sources.values():
             if other.id != source.id:
                 for target in configured(other):
-                    self._others[target.origin.host, target.origin.port].add(_allowance(other))
+                    self._others[target.origin.host, target.origin.port].add(_binding(other, stated))
 
     def of(self, host: str, port: int) -> Allowance:
         concurrency, public, private = zip(self._own, *self._others.get((host, port), ()), strict=True)
         return Allowance(int(min(concurrency)), max(public), max(private))
+
+
+def _binding(other: Source, stated: set[str]) -> Allowance:
+    """Another source's mere default gives way to a key that this one states."""
+    allowance, waived = _allowance(other), stated - other.model_fields_set
+    if "concurrency" in waived:
+        allowance = allowance._replace(concurrency=sys.maxsize)
+    return allowance._replace(public_interval=0) if "rate_limit" in waived else allowance
 
 
 def _allowance(source: Source) -> Allowance:

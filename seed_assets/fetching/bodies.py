@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
+from seed_assets.fetching.messages import Response
 
 IN_MEMORY = 16 * 2**20
 _START = 64 * 2**10
@@ -30,6 +31,12 @@ def size_limit(source: Source, limits: Limits) -> SizeLimit:
     if source.source_type == "file":
         return SizeLimit(limits.file_bytes, "file_bytes")
     return SizeLimit(limits.reply_bytes, "reply_bytes")
+
+
+def delete_spooled(response: Response | None) -> None:
+    if response and response.temporary and isinstance(response.body, Path):
+        response.body.unlink(missing_ok=True)
+        response.body, response.temporary = b"", False
 
 
 class Body:

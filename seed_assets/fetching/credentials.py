@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from seed_assets.config.access import ApiKey, Basic, Bearer, OAuth2
 from seed_assets.config.secrets import remember
 from seed_assets.config.source import Source
+from seed_assets.fetching.proxies import Proxies
 from seed_assets.fetching.queries import with_params, without
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def basic(username: str, password: str) -> str:
 
 
 class Credentials:
-    def __init__(self, root: Path, source: Source, agent: str) -> None:
+    def __init__(self, root: Path, source: Source, agent: str, proxies: Proxies) -> None:
         self.headers: dict[str, str] = {}
         self.tokens: Tokens | None = None
         self._key: ApiKey | None = None
@@ -39,7 +40,7 @@ class Credentials:
             case OAuth2():
                 from seed_assets.fetching import oauth
 
-                self.tokens = oauth.Tokens(root, auth, source, agent)
+                self.tokens = oauth.Tokens(root, auth, source, agent, proxies)
 
     def signed(self, url: str) -> str:
         key = self._key

@@ -9,6 +9,10 @@ _TOTAL = 15
 _SHORT_ABSENCE = 0.02
 
 
+def total_of(timeout: Timeout) -> float:
+    return timeout.total or max(_TOTAL, timeout.connect + timeout.read)
+
+
 class Clock:
     """libcurl's own time-outs would blame the server for the time that the caller spends between polls."""
 
@@ -50,7 +54,7 @@ class Deadlines:
             return f"timed out after {timeout.read:g} s of silence (`timeout.read`)"
         if self._is_download and timeout.total is None:
             return self._too_slow(now, moved) if is_connected else None
-        total = timeout.total or max(_TOTAL, timeout.connect + timeout.read)
+        total = total_of(timeout)
         return f"timed out, unfinished after {total:g} s (`timeout.total`)" if now - self.started > total else None
 
     def _too_slow(self, now: float, moved: int) -> str | None:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import pycurl
 
 from seed_assets.fetching import addresses
+from seed_assets.fetching.authorities import authorities
 from seed_assets.fetching.bodies import Body, SizeLimit
 from seed_assets.fetching.deadlines import Deadlines
-from seed_assets.fetching.environment import authorities
 from seed_assets.fetching.messages import Response
 
 PRIVATE = "not followed: a link or redirect from a public host may not lead to a private address"
@@ -32,6 +32,10 @@ _PASSING = {
     pycurl.E_RECV_ERROR: "the connection was cut off ({})",
     pycurl.E_BAD_CONTENT_ENCODING: "its compressed body is damaged or cut off ({})",
 }
+_UNREACHABLE = (pycurl.E_COULDNT_RESOLVE_PROXY, pycurl.E_COULDNT_CONNECT)
+_HANDSHAKE = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CONNECT_ERROR)
+_E_SOCKS = 97
+_SOCKS_REPLIES = range(18, 28)  # CURLPX_REPLY_… and CURLPX_RESOLVE_HOST, which are about the host
 _COMPRESSION = re.compile(r"gzip|deflate|\bbr\b|zstd|compress", re.IGNORECASE)
 
 
@@ -39,6 +43,7 @@ class Fault(enum.Enum):
     PASSING = enum.auto()  # worth another try
     LASTING = enum.auto()
     FORBIDDEN = enum.auto()
+    PROXY = enum.auto()  # the proxy's own, whatever the host would have said
     MISLABELLED = enum.auto()  # a Content-Encoding such as `UTF-8`, which browsers ignore and libcurl does not
 
 
@@ -83,6 +88,7 @@ class Handle:
         curl.setopt(pycurl.CAINFO, ca_file)
         curl.setopt(pycurl.CAPATH, ca_folder)
         curl.setopt(pycurl.PROXY_CAINFO, ca_file)
+        curl.setopt(pycurl.PROXY_CAPATH, ca_folder)
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.PROXY, os.fsencode(route.proxy))
         curl.setopt(pycurl.NOPROXY, "")
@@ -133,6 +139,9 @@ class Handle:
         failed = bool(code) and not body.is_cut
         content = body.whole() if 200 <= status < 300 and not failed else body.discard()
         fault, error = self._fault(code, detail) if failed or body.refusal else (None, None)
+        if self.route.proxy and (cause := self._fault_of_proxy(status, code, detail)):
+            name = re.sub("//.*@", "//", self.route.proxy)
+            fault, error = Fault.PROXY, f"the proxy {name} {cause}; check `proxy`"
         latency = (now - self.deadlines.started) * 1000
         headers = _headers(self._lines)
         if code == pycurl.E_BAD_CONTENT_ENCODING and not _COMPRESSION.search(headers.get("content-encoding", "")):
@@ -153,6 +162,19 @@ class Handle:
         if code in _LASTING:
             return Fault.LASTING, _LASTING[code].format(detail)
         return Fault.PASSING, _PASSING.get(code, "{}").format(detail or f"libcurl's error {code}")
+
+    def _fault_of_proxy(self, status: int, code: int, detail: str) -> str | None:
+        curl, proxy = self.curl, self.route.proxy.lower()
+        if 407 in (status, curl.getinfo(pycurl.HTTP_CONNECTCODE)):
+            return "refuses its user name and password (HTTP 407)"
+        if not code or self._lines:
+            return None
+        # With no line from an https proxy, the handshake that failed was its own.
+        if code in _UNREACHABLE or (proxy.startswith("https:") and code in _HANDSHAKE):
+            return f"cannot be reached ({detail})"
+        if code == _E_SOCKS and curl.getinfo(pycurl.PROXY_ERROR) not in _SOCKS_REPLIES:
+            return f"fails ({detail})"
+        return None
 
     def _open_socket(self, purpose: int, to: Any) -> socket.socket | int:
         if addresses.is_private(to.addr[0]):

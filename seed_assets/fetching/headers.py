@@ -32,9 +32,11 @@ class Headers:
         self._own, self._credentials = own, credentials
         self._agents = itertools.cycle(source.user_agent or (_product(),))
 
-    def message(self, job: Job) -> Message:
+    def message(self, job: Job, signs: bool) -> Message:
         request, origin = job.request, job.target.origin
-        pairs = [("User-Agent", next(self._agents))]
+        pairs = [("User-Agent", job.agent or next(self._agents)), *job.page_headers]
+        if job.hops and job.hops[0].origin != origin:
+            pairs = [pair for pair in pairs if pair[0].lower() != "authorization"]
         if job.body is not None and request.content_type:
             pairs.append(("Content-Type", request.content_type))
         if request.etag:
@@ -42,14 +44,14 @@ class Headers:
         # A redirect may lead to another document than last time, which a date cannot tell.
         if request.last_modified and not job.hops:
             pairs.append(("If-Modified-Since", request.last_modified))
-        if login := job.target.login or self._own.logins.get(origin):
+        if login := job.target.login or (signs and self._own.logins[origin]):
             pairs.append(("Authorization", basic(*login)))
-        job.token = None
-        if origin in self._own.logins:
+        if tokens := self._credentials.tokens:
+            job.token = tokens.current() if signs else None
+        if signs:
             pairs += job.headers.items()
             pairs += self._credentials.headers.items()
-            if tokens := self._credentials.tokens:
-                job.token = tokens.current()
+            if tokens:
                 pairs.append(("Authorization", f"Bearer {job.token}"))
         lines, cookie = header_lines(tuple(pairs))
         return Message(job.method, lines, job.body, cookie)

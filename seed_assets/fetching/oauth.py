@@ -15,14 +15,14 @@ from seed_assets.config.source import Source
 from seed_assets.fetching import retries
 from seed_assets.fetching.bodies import SizeLimit
 from seed_assets.fetching.credentials import basic
-from seed_assets.fetching.environment import Proxies
 from seed_assets.fetching.failures import cause_of
+from seed_assets.fetching.grants import Access, Grants, Stored
 from seed_assets.fetching.handles import Exchange, Fault, Message, Route
 from seed_assets.fetching.headers import header_lines
 from seed_assets.fetching.jobs import NotSent
 from seed_assets.fetching.origins import target_of
 from seed_assets.fetching.pauses import longest_pause, pause_asked
-from seed_assets.fetching.token_store import Access, Stored, TokenStore
+from seed_assets.fetching.proxies import Proxies
 from seed_assets.fetching.transport import Transport
 from seed_assets.storage import paths
 
@@ -32,9 +32,10 @@ _EARLY = 30  # seconds before it expires, or a tenth of a short life
 
 
 class Tokens:
-    def __init__(self, root: Path, auth: OAuth2, source: Source, agent: str) -> None:
+    def __init__(self, root: Path, auth: OAuth2, source: Source, agent: str, proxies: Proxies) -> None:
         self._root, self._auth, self._source, self._agent = root, auth, source, agent
-        self._store, self._scope = TokenStore(root, auth), " ".join(auth.scope)
+        self._store = Grants(root, [auth.token_url, auth.client_id, auth.refresh_token])
+        self._scope, self._proxies = " ".join(auth.scope), proxies
         self._access: Access | None = None
         self._refused: str | None = None
         self._futile = 0  # renewals after a 401 since a request last succeeded
@@ -101,7 +102,7 @@ class Tokens:
         else:
             response.body = b"" if exchange.fault else response.body
             cause = cause_of(response)
-        passing = exchange.fault is Fault.PASSING or retries.is_passing(response.status, retry)
+        passing = exchange.fault in (Fault.PASSING, Fault.PROXY) or retries.is_passing(response.status, retry)
         hint = "" if passing or "`auth`" in cause else "; check `auth`"
         reason = NotSent(f"no OAuth2 token from {response.url}: {cause}{hint}", passing=passing)
         wait = min(pause_asked(response) or retry.first_wait * 0.9, longest_pause(retry)) if passing else math.inf
@@ -127,11 +128,16 @@ class Tokens:
             raise NotSent("`auth.token_url` is no http or https URL") from None
         message = Message("POST", header_lines(tuple(headers))[0], body.encode())
         spool = paths.state_dir(self._root) / "spool"
+        failed: list[str] = []
         with contextlib.closing(Transport[None](self._source.timeout, spool)) as transport:
-            transport.start(url, message, Route(_SIZE, Proxies().to(origin)), None)
-            while not (finished := transport.drive(1)):
-                pass
-        return finished[0][1]
+            while True:
+                proxy = self._proxies.to(origin, failed)
+                transport.start(url, message, Route(_SIZE, proxy), None)
+                while not (finished := transport.drive(1)):
+                    pass
+                if not self._proxies.deserves_another(proxy, failed, exchange := finished[0][1]):
+                    return exchange
+                failed.append(proxy)
 
 
 def _fields(exchange: Exchange) -> dict[str, Any]:

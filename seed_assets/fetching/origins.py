@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import ada_url
 
+from seed_assets.config.access import FormLogin
 from seed_assets.config.source import Source
 
 _LONGEST = 200_000
@@ -57,7 +58,8 @@ def configured(source: Source) -> Iterator[Target]:
     details = [level.detail for level in source.parse_rule.levels if level.detail]
     paged = [each.url for each in (source.paginate, *(detail.paginate for detail in details)) if each and each.url]
     values = source.partition.values if source.partition else None
-    for template in (*source.url, *(detail.url for detail in details), *paged):
+    login = [source.auth.url] if isinstance(source.auth, FormLogin) else []
+    for template in (*source.url, *login, *(detail.url for detail in details), *paged):
         written = _START.match(template)
         varies = template.startswith("{value}") or (written is not None and "{value}" in written[0])
         filled = (

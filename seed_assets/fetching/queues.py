@@ -47,7 +47,7 @@ class Queues:
         host = self.host(job.target.origin)
         if not host.jobs:
             host.ask_at = 0
-        if job.earlier or job.retries or job.is_robots:
+        if job.earlier or job.retries or job.errand:
             host.jobs.appendleft(job)
         else:
             host.jobs.append(job)
@@ -90,6 +90,8 @@ class Queues:
                 refused += host.jobs
                 host.jobs.clear()
                 host.ask_at = 0
+            while host.jobs and host.jobs[0].is_cancelled:
+                host.jobs.popleft()
             if now >= host.ask_at:
                 ready += self._claim(host, min(len(host.jobs), room - len(ready)), now)
             if host.jobs:

@@ -22,16 +22,21 @@ def follow(job: Job, response: Response, own: OwnOrigins, limit: int) -> None:
         target = target_of(url)
     except ValueError:
         raise NotSent(f"HTTP {status} redirects to {location}, which is no URL") from None
-    hops = (*job.hops, job.target.url)
+    hops = (*job.hops, job.target)
     # Coming back once is no loop: that is how a server checks that its cookie is kept.
-    if hops.count(target.url) > 1:
+    if [hop.url for hop in hops].count(target.url) > 1:
         raise NotSent(f"HTTP {status} redirects in a loop")
     if len(hops) > limit:
         raise NotSent(f"more than {limit} redirects; raise `limits.redirects` in settings.yaml")
     own.redirected(job.target.origin, target.origin)
     if status == 303 or (status in (301, 302) and job.method == "POST"):
         job.method, job.body = "GET", None
-    if job.body and target.origin not in own.logins and redact(text := job.body.decode(errors="replace")) != text:
+    if job.body and target.origin not in own.logins and _has_secret(job):
         raise NotSent(f"HTTP {status} would send a secret in the request's body to {target.origin.url}", forbidden=True)
     job.note(response)
     job.target, job.hops, job.decompresses = target, hops, True
+
+
+def _has_secret(job: Job) -> bool:
+    text = (job.body or b"").decode(errors="replace")
+    return job.errand == "login" or redact(text) != text

@@ -2,10 +2,10 @@
 
 import codecs
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from seed_assets.fetching.bodies import SizeLimit
 from seed_assets.fetching.jobs import Job
@@ -63,8 +63,8 @@ def _rules_in(outcome: Outcome, agents: Sequence[str]) -> Rules:
 
 
 class Robots:
-    def __init__(self, agents: Sequence[str]) -> None:
-        self._agents = agents
+    def __init__(self, agents: Sequence[str], send: Callable[[Job], None]) -> None:
+        self._agents, self._send = agents, send
         # By origin and `public_only`, since the address rule may keep one job from a file that another can read.
         self._known: dict[tuple[Origin, bool], tuple[Rules, float]] = {}
         self._waiting: dict[tuple[Origin, bool], list[Job]] = {}
@@ -73,22 +73,20 @@ class Robots:
         known = self._known.get((job.target.origin, job.public_only))
         return known[0] if known and time.monotonic() < known[1] else None
 
-    def hold(self, job: Job) -> Job | None:
-        """Gives the job that fetches the missing file, unless that is under way."""
+    def hold(self, job: Job) -> None:
+        """Fetches the missing file, unless that is under way, and then sends the job again."""
         key = (job.target.origin, job.public_only)
         waiting = self._waiting.setdefault(key, [])
         waiting.append(job)
-        if len(waiting) > 1:
-            return None
-        url = f"{job.target.origin.url}/robots.txt"
-        return Job(Request(url), key, job.headers, target_of(url), "GET", None, job.public_only, is_robots=True)
+        if len(waiting) == 1:
+            url, then = f"{job.target.origin.url}/robots.txt", partial(self._learn, key)
+            self._send(Job(Request(url), then, job.headers, target_of(url), "GET", None, job.public_only, "robots"))
 
-    def learn(self, fetch: Job, outcome: Outcome) -> list[Job]:
-        """Gives back the jobs that were held."""
-        key = cast("tuple[Origin, bool]", fetch.ticket)
+    def _learn(self, key: tuple[Origin, bool], outcome: Outcome) -> None:
         rules = _rules_in(outcome, self._agents)
         if rules.unreadable:
             self._known[key] = (rules, time.monotonic() + _FAILURE_KEPT_FOR)
         else:
             self._known[key[0], False] = self._known[key[0], True] = (rules, time.monotonic() + _KEPT_FOR)
-        return self._waiting.pop(key)
+        for job in self._waiting.pop(key):
+            self._send(job)

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 import pycurl
 
 from seed_assets.config.access import Timeout
+from seed_assets.fetching.cookies import Cookies
 from seed_assets.fetching.deadlines import Clock, Deadlines
 from seed_assets.fetching.handles import Exchange, Handle, Message, Route
 
@@ -28,8 +29,7 @@ class Transport(Generic[T]):
         self._timeout, self._spool, self._is_download, self._meter = timeout, spool, is_download, meter
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, _OPEN_CONNECTIONS)
-        self._cookies = pycurl.CurlShare()
-        self._cookies.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_COOKIE)
+        self.cookies = Cookies()
         self._idle: defaultdict[Route, list[Handle]] = defaultdict(list)
         self._busy: dict[pycurl.Curl, tuple[Handle, T]] = {}
         self._metered: dict[pycurl.Curl, int] = {}
@@ -44,17 +44,17 @@ class Transport(Generic[T]):
 
     def start(self, url: str, message: Message, route: Route, tag: T) -> None:
         idle = self._idle[route]
-        handle = idle.pop() if idle else Handle(route, self._cookies, self._spool, self._read_size)
+        handle = idle.pop() if idle else Handle(route, self.cookies.shared, self._spool, self._read_size)
         handle.prepare(url, message, Deadlines(self._timeout, self._is_download, self._clock.tick()))
         self._busy[handle.curl] = (handle, tag)
         self._multi.add_handle(handle.curl)
 
-    def drive(self, timeout: float) -> list[tuple[T, Exchange]]:
-        """Waits for the network at most once, and may come back early with nothing."""
+    def drive(self, timeout: float, bell: int | None = None) -> list[tuple[T, Exchange]]:
+        """Waits for the network or the descriptor `bell` at most once, and may come back early with nothing."""
         finished = self._advance()
         if finished or timeout <= 0:
             return finished
-        self._wait(min(timeout, _LOOK_EVERY))
+        self._wait(min(timeout, _LOOK_EVERY), bell)
         return self._advance()
 
     def close(self) -> None:
@@ -68,9 +68,9 @@ class Transport(Generic[T]):
         self._busy.clear()
         self._idle.clear()
         self._multi.close()
-        self._cookies.close()
+        self.cookies.close()
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float, bell: int | None) -> None:
         if (held := self._resume_at - time.monotonic()) > 0:
             time.sleep(min(seconds, held))
             self._clock.skip()
@@ -82,7 +82,7 @@ class Transport(Generic[T]):
         readable, writable, broken = self._multi.fdset()
         if self._busy and not readable and not writable:
             seconds = min(seconds, 0.002)  # There is nothing to wait on while a name is looked up.
-        select.select(readable, writable, broken, seconds)
+        select.select(readable if bell is None else [*readable, bell], writable, broken, seconds)
         self._clock.tick(seconds)
 
     def _advance(self) -> list[tuple[T, Exchange]]:

@@ -41,7 +41,8 @@ class RequestPrints:
             for level in source.parse_rule.levels[1:]
         ]
         templates = [source.model_dump(include=_REQUEST, exclude_defaults=True), details]
-        self._common = _digest(templates)
+        # How long the browser may take changes no page.
+        self._common = _digest([*templates, {"render": source.render.wait_for}] if source.render else templates)
         used = sorted({name for text in _texts(templates) for name in names(text)})
         self._template = " ".join(f"{{{name}}}" for name in used)
 

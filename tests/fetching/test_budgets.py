@@ -97,11 +97,20 @@ def test_the_strictest_source_of_a_host_wins_even_when_it_is_not_running(client,
     assert gauge.most == 2
 
 
+def test_the_mere_defaults_of_an_idle_source_give_way_to_stated_limits(client, site, monkeypatch):
+    monkeypatch.setattr(addresses, "is_private", lambda address: False)
+    together = threading.Barrier(8, timeout=1.3)
+    url = site.page("/a", lambda visit: str(together.wait()))
+    beside = [{"url": url, "source_type": "web_list"}]
+    outcomes = client(url, concurrency=8, rate_limit="none", beside=beside, retry={"times": 0}).all([url] * 8)
+    assert [outcome.failure for outcome in outcomes] == [None] * 8
+
+
 def test_only_pages_on_a_public_host_have_a_rate_by_default(client, site, monkeypatch):
     def intervals(**keys):
         fetcher, asked = client(site.url, robots=False, **keys), set()
-        claim = fetcher._ledger.claim
-        monkeypatch.setattr(fetcher._ledger, "claim", lambda *given: asked.add(given[-1]) or claim(*given))
+        claim = fetcher._dispatcher._ledger.claim
+        monkeypatch.setattr(fetcher._dispatcher._ledger, "claim", lambda *given: asked.add(given[-1]) or claim(*given))
         fetcher.get(site.url)
         return asked
 

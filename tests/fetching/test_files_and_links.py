@@ -34,13 +34,13 @@ def test_a_file_is_a_reply_and_a_large_one_stays_where_it_is(fetch, folder, monk
     assert (response.body, response.temporary) == (folder.root / name, False)
 
 
-def test_what_cannot_be_read_says_why(fetch, folder):
+def test_what_cannot_be_read_says_why(client, fetch, folder):
     os.mkfifo(folder.root / "pipe")
     assert fetch("gone.csv").response.status == 404
     assert fetch("gone.csv").failure == "gone.csv: no such file"
     assert "not a file" in fetch("pipe").failure
     assert "not a file" in fetch(".").failure
-    assert "no path" in fetch("a\0b").failure
+    assert "no path" in client("a").get("a\0b").failure
     assert "only http" in fetch("ftp://127.0.0.1/a").failure
     assert "`limits.reply_bytes`" in fetch(folder.write("a", "abc"), settings={"limits": {"reply_bytes": 2}}).failure
 

@@ -1,4 +1,4 @@
-"""The OAuth2 tokens that a project's processes share, in a file that only its owner can read."""
+"""The tokens or the login that a project's processes share, in a file that only its owner can read."""
 
 import hashlib
 import os
@@ -8,8 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from seed_assets.config.access import OAuth2
 from seed_assets.config.secrets import remember
+from seed_assets.fetching.cookies import Cookie
+from seed_assets.fetching.forms import Likeness
 from seed_assets.fetching.members import Members
 from seed_assets.storage import locks, paths
 from seed_assets.storage.files import replacing
@@ -20,36 +21,58 @@ class Access(msgspec.Struct, frozen=True):
     renew_at: float | None
 
 
+class Login(msgspec.Struct, frozen=True):
+    """A failure is shared too, or each worker would try the wrong password."""
+
+    id: str
+    cookies: list[Cookie] = []
+    form: Likeness | None = None
+    failure: str | None = None
+    is_passing: bool = False
+
+
 class Stored(msgspec.Struct):
     refresh_token: str | None = None  # only one that took the place of the config's
     access: dict[str, Access] = {}  # by scope
+    login: Login | None = None
     version: int = 1
 
 
-class TokenStore:
-    def __init__(self, root: Path, auth: OAuth2) -> None:
-        # With another refresh token in the config it is another file, so the new one wins.
-        identity = msgspec.json.encode([auth.token_url, auth.client_id, auth.refresh_token])
-        self._root, self._name = root, hashlib.sha256(identity).hexdigest()[:24]
+class Busy(Exception):
+    """Another process holds the lock."""
+
+
+class Grants:
+    def __init__(self, root: Path, identity: object) -> None:
+        """With other credentials in `identity` it is another file, so the new ones win."""
+        # A slow hash, since the folder's name must not give a password away.
+        digest = hashlib.scrypt(msgspec.json.encode(identity), salt=b"seed-assets", n=2**13, r=8, p=1, dklen=12)
+        self._root, self._name = root, digest.hex()
         self._path = paths.state_dir(root) / "tokens" / self._name / "tokens.json"
         self._members = Members(self._path.parent)
         self._is_used = False
 
     @contextmanager
-    def locked(self) -> Iterator[Stored]:
-        with locks.holding(self._root, f"tokens-{self._name}"):
-            self._members.join()
-            self._is_used = True
+    def locked(self, wait: bool = True) -> Iterator[Stored]:
+        def on_wait() -> None:
+            if not wait:
+                raise Busy
+
+        with locks.holding(self._root, f"tokens-{self._name}", on_wait):
             try:
                 stored = msgspec.json.decode(self._path.read_bytes(), type=Stored)
             except (FileNotFoundError, msgspec.DecodeError):
                 stored = Stored()
+            if not self._is_used and not self._members.any_alive():
+                stored.login = None  # that of a killed run
+            self._members.join()
+            self._is_used = True
             _remember(stored)
             yield stored
 
     def save(self, stored: Stored) -> None:
         _remember(stored)
-        if not stored.refresh_token and not stored.access:
+        if stored == Stored():
             self._path.unlink(missing_ok=True)
             return
         with replacing(self._path) as draft:
@@ -57,11 +80,14 @@ class TokenStore:
             draft.write_bytes(msgspec.json.encode(stored))
 
     def close(self) -> None:
-        """Access tokens stay on disk only for as long as some process may share them."""
-        if self._is_used:
+        """Access tokens and cookies stay on disk only for as long as some process may share them."""
+        if not self._is_used:
+            return
+        self._members.leave()
+        if not self._members.any_alive():
             with self.locked() as stored:
                 self._members.leave()
-                if stored.access and not self._members.any_alive():
+                if (stored.access or stored.login) and not self._members.any_alive():
                     self.save(Stored(stored.refresh_token))
 
 
