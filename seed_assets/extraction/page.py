@@ -43,7 +43,7 @@ class Chunk(Protocol):
 
     @property
     def decimal_mark(self) -> str | None:
-        """The mark that the format implies ("." in JSON, XLSX, Parquet or a comma-separated file), if it does."""
+        """The mark that the format implies ("." in JSON, XML, a page in English or a comma-separated file), if it does."""
 
 
 class Page(Protocol):
@@ -74,4 +74,7 @@ class Page(Protocol):
         """As `value`, but an HTML or XML element gives its `href`. Not yet resolved."""
 
     def next_hint(self) -> str | None:
-        """Where the document says that it has a next page, the `paginate: {...}` line that would follow it."""
+        """Where the document says that it has a next page, the `paginate: {...}` line that would follow it.
+
+        Known once `chunks` has been read to its end.
+        """

@@ -19,6 +19,7 @@ from seed_assets.extraction.xml.selectors import find, local_name, name_of, text
 
 Texts: TypeAlias = tuple[Sequence[int], list[str]]  # the record that each belongs to, and the texts
 
+_TYPE_NOTE = re.compile(r"(?:XMLSchema-instance|dataservices/metadata)\}")
 _OUTWARD_PATH = re.compile(r"(?:/|\.\./|ancestor::|parent::)[\w/:.@*()-]*")
 _PLAIN_PATH = re.compile(r"(?:[^\W\d][\w.:-]*/)*(?:(?:\*:)?[^\W\d][\w.:-]*|@[^\W\d][\w.-]*)")
 
@@ -141,7 +142,7 @@ def _by_name(parents: Elements, name: str) -> Iterator[Texts]:
 
 def _flattened(parents: Elements, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Texts]]:
     for name, texts in parents.attributes.items():
-        if "XMLSchema-instance" not in name:
+        if not _TYPE_NOTE.search(name):
             yield (*path, "@" + local_name(name)), texts
     with_text = (
         [

@@ -20,7 +20,7 @@ from seed_assets.extraction.xml.parsing import Element, grow, parse
 from seed_assets.extraction.xml.records import check_empty, dialect_of, find_records, implied_selector
 from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
 
-_RECORDS_AT_ONCE = 5000
+_RECORDS_AT_ONCE = 1000
 _PLAIN_PATH = re.compile(r"[\w/:*-]+")
 _ODATA = ("entry/content/m:properties | entry/m:properties",)
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
