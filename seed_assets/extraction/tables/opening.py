@@ -1,7 +1,7 @@
 """A CSV, workbook or Parquet file as a Page."""
 
-from collections.abc import Iterable, Iterator
 import dataclasses
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import polars as pl
