@@ -44,7 +44,7 @@ def command(
     are built on it. Exits with 0 when all is ok, 1 when something is not, and 2 when nothing ran.
 
     \b
-    Examples:
+    Example:
       seed run
       seed run weather --from 2013-02-01 --to 2013-02-28 --refresh
       seed run --replay --dry-run

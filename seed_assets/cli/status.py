@@ -12,7 +12,12 @@ from seed_assets.cli.terminal import printable
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 def command(as_json: bool) -> None:
-    """Show the workers, and each source's and dataset's last state."""
+    """Show the workers, and each source's and dataset's last state.
+
+    \b
+    Example:
+      seed status --json
+    """
     import msgspec
 
     from seed_assets.config.loading import load_project

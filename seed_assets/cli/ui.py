@@ -23,6 +23,10 @@ def command(port: int, host: str, verbose: bool) -> None:
 
     While it runs, sources are collected on their schedules, files in data/inbox/ are taken in, and stale datasets
     are built. Changes to the config are picked up. Ctrl-C stops it.
+
+    \b
+    Example:
+      seed ui --port 3001
     """
     from seed_assets.config.loading import load_project
     from seed_assets.config.secrets import redact
