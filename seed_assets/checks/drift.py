@@ -18,6 +18,10 @@ CHANCE = 1e-4
 FEWEST_RECORDS = 10
 ALWAYS = 0.99
 
+_GONE = "Correct its `selector`, or set `optional: true` if the field may be absent"
+_EMPTIED = "The stored rows are kept. The source may have changed"
+_NEW, _SWING = "new field", "the number of records"
+
 
 class Fill(msgspec.Struct, frozen=True):
     """One walk, or the sum of several: the fields that any record has, and how many rows have a value for each."""
@@ -47,7 +51,7 @@ def missing_fields(source: Source, run: Fill, seen: Collection[str]) -> str | No
     for field in missing:
         close = nearest(field.selectors[0], spare)
         faults.append(f"{records} {_label(field)}" + (f'; did you mean "{close}"?' if close else "."))
-    return " ".join([*faults, "Correct its `selector`, or set `optional: true` if the field may be absent"])
+    return " ".join([*faults, _GONE])
 
 
 def drifted(source: Source, before: Fill, walk: Fill, same_partition: bool = True) -> str | None:
@@ -70,7 +74,7 @@ def drifted(source: Source, before: Fill, walk: Fill, same_partition: bool = Tru
         remedy = "correct the field's `selector` or `type`, or accept the gap with `optional: true` on the field"
     else:
         remedy = "to accept that, list the fields under `parse_rule.fields`, with `optional: true` on this one"
-    return f"{'; '.join(faults)}. The stored rows are kept. The source may have changed: {remedy}"
+    return f"{'; '.join(faults)}. {_EMPTIED}: {remedy}"
 
 
 def notices(before: Fill, after: Fill) -> list[str]:
@@ -79,13 +83,21 @@ def notices(before: Fill, after: Fill) -> list[str]:
         return []
     found = []
     if new := sorted(after.present - before.present):
-        found.append(f"new field{'s' if len(new) > 1 else ''}: {', '.join(new)}")
+        found.append(f"{_NEW}{'s' if len(new) > 1 else ''}: {', '.join(new)}")
     fewer, more = sorted((before.records, after.records))
     # Two counts drawn at one steady rate differ by about the square root of their sum.
     if more >= 2 * fewer and more - fewer > 3 * sqrt(more + fewer):
         way = "rose" if after.records > before.records else "fell"
-        found.append(f"the number of records {way} from {before.records:,} to {after.records:,}")
+        found.append(f"{_SWING} {way} from {before.records:,} to {after.records:,}")
     return found
+
+
+def is_drift(error: str) -> bool:
+    return _GONE in error or _EMPTIED in error
+
+
+def is_notice(warning: str) -> bool:
+    return warning.startswith((_NEW, _SWING))
 
 
 def _is_expected(field: Field) -> bool:

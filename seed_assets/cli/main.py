@@ -12,7 +12,7 @@ from seed_assets.errors import ConfigError, SeedError
 if TYPE_CHECKING:
     from seed_assets.config.project import Project
 
-COMMANDS = ("init", "validate", "run", "sql", "ui", "status", "preview", "why", "prune")
+COMMANDS = ("init", "validate", "run", "sql", "ui", "status", "preview", "why", "prune", "publish", "deprecate", "pull")
 
 
 class _Commands(click.Group):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 from pydantic.json_schema import SkipJsonSchema
 
+from seed_assets.config.publishing import Export, Publish, Subscriber
 from seed_assets.config.values import Count, Model, Name, Names, OneOrMore, Some, Text, Timezone, about
 
 _SCHEMAS = ("sources", "summaries", "raw", "quality")
@@ -45,7 +46,15 @@ class Dataset(Model):
     group_by: Names = about("The fields that split rows into groups, for imputation and the summary.", ())
     impute: Impute | None = about("Fills missing values, and marks each in `<field>_imputed`.", None)
     checks: OneOrMore[Text] = about("SQL conditions; a row for which one is false is suspect.", ())
+    publish: Publish | None = about("Packages each change as a version; `{}` takes the defaults.", None)
+    subscribers: OneOrMore[Subscriber] = about("Who is told of each version, or sent its new rows.", ())
+    export: OneOrMore[Export] = about("Databases and files that are kept equal to it.", ())
 
     inputs: SkipJsonSchema[tuple[str, ...]] = about("What is stacked, joined or read by the SQL, in order.", ())
     source_inputs: SkipJsonSchema[tuple[str, ...]] = about("The inputs that are sources.", ())
     dataset_inputs: SkipJsonSchema[tuple[str, ...]] = about("The inputs that are datasets.", ())
+
+    @property
+    def recipe(self) -> str:
+        """All that decides what is built, and nothing of where it goes afterwards."""
+        return self.model_dump_json(exclude={"publish", "subscribers", "export"})

@@ -204,6 +204,12 @@ class _Links:
                 yield Mistake(("impute", "numeric"), 'linear imputation needs "time", the field that orders the rows')
         for index, check in enumerate(dataset.checks):
             yield from self.sql.expression_mistakes(check, ("checks", index), _with_marks(dataset, columns))
+        if dataset.subscribers and not dataset.publish:
+            yield Mistake(("subscribers",), 'subscribers hear of versions, and there are none without "publish: {}"')
+        for index, subscriber in enumerate(dataset.subscribers):
+            if subscriber.condition:
+                where = ("subscribers", index, "condition")
+                yield from self.sql.expression_mistakes(subscriber.condition, where, _with_marks(dataset, columns))
 
 
 def _with_marks(dataset: Dataset, columns: list[str] | None) -> list[str] | None:

@@ -1,5 +1,6 @@
 """`config/settings.yaml`: what holds for the whole project."""
 
+from seed_assets.config.publishing import Alert, Smtp, WebAddress
 from seed_assets.config.values import Count, Model, OneOrMore, Positive, Size, Text, Timezone, about
 
 
@@ -9,6 +10,8 @@ class Limits(Model):
     redirects: Count = about("The most redirects that one request follows.", 20)
     pages: Positive = about("The most pages in one walk.", 1_000_000)
     nesting: Positive = about("The deepest nesting in a document.", 200)
+    upload_bytes: Size = about("The largest file that is uploaded or posted to the API.", 2**30)
+    package_bytes: Size = about("The largest data file in an uploaded or pulled package, after decompression.", 2**34)
 
 
 class Settings(Model):
@@ -18,4 +21,7 @@ class Settings(Model):
     memory: Size | None = about("The memory for all workers together, such as `2GB`.", None)
     bandwidth: Size | None = about("The download speed of all workers together, such as `10MB/s`.", None)
     browser: Text | None = about("The Chromium or Chrome program for `render`; by default it is found on PATH.", None)
+    alerts: OneOrMore[Alert] = about("Who is told when a source or dataset fails, drifts or recovers.", ())
+    smtp: Smtp | None = about("The mail server for alerts, subscribers and the owners of held versions.", None)
+    public_url: WebAddress | None = about("Where others reach `seed serve`, for the links in events.", None)
     limits: Limits = about("The sizes past which input is refused.", Limits())

@@ -1,0 +1,1 @@
+"""Packages, versions, deltas, subscribers, alerts and exports."""

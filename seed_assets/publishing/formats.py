@@ -1,0 +1,120 @@
+"""Rows to a data file and back. The same rows always give the same bytes, so a checksum can vouch for a delta."""
+
+import glob
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import duckdb
+
+from seed_assets.config.publishing import Format
+from seed_assets.datasets.outputs import FORMULA, LINES, portable
+from seed_assets.datasets.tables import listed
+from seed_assets.datasets.workspace import Workspace
+from seed_assets.publishing.meta import Meta
+from seed_assets.storage import views
+from seed_assets.storage.sql import name, text
+
+Types = Mapping[str, str]
+
+_LONGEST_ROW = 2**25
+
+
+def write_data(work: Workspace, rows: str, meta: Meta) -> Path:
+    types = meta.types
+    ordered = f"(SELECT {listed(types)} FROM {rows} ORDER BY {listed(meta.key or types)})"
+    if meta.format == "json":
+        return write_array(work, f"SELECT {json_object(types)} FROM {ordered}", meta.data_name)
+    if meta.format == "jsonl":
+        return write_lines(work, ordered, types, meta.data_name)
+    if meta.format == "parquet":
+        return work.write(f"FROM {ordered}", meta.data_name, "FORMAT parquet, COMPRESSION zstd")
+    headers = work.row(f"SELECT {', '.join(_inert(text(column)) for column in types)}")
+    cells = (
+        f"{_inert(name(column)) if kind == 'VARCHAR' else as_text(column, kind)} AS {name(header)}"
+        for header, (column, kind) in zip(headers, types.items(), strict=True)
+    )
+    return work.write(f"SELECT {', '.join(cells)} FROM {ordered}", meta.data_name, "FORMAT csv, HEADER true")
+
+
+def write_array(work: Workspace, values: str, file: str) -> Path:
+    return work.write(values, file, f"{LINES}, PREFIX '[\n', NEW_LINE ',\n', SUFFIX '\n]\n'")
+
+
+def write_lines(work: Workspace, rows: str, types: Types, file: str) -> Path:
+    return work.write(f"SELECT {json_object(types)} FROM {rows}", file, LINES)
+
+
+def json_object(types: Types, of: str = "") -> str:
+    pairs = ", ".join(f"{text(column)}: {portable(listed([column], of), kind)}" for column, kind in types.items())
+    return f"to_json({{{pairs}}})"
+
+
+def as_text(column: str, kind: str) -> str:
+    """Times in ISO 8601, and lists and objects as JSON."""
+    value = portable(name(column), kind)
+    return f"to_json({value})::VARCHAR" if is_nested(kind) else f"({value})::VARCHAR"
+
+
+def is_nested(kind: str) -> bool:
+    return kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
+
+
+def read_data(work: Workspace, file: Path, format: Format, types: Types) -> str:
+    """SQL for the rows of a data file."""
+    if format == "parquet":
+        return f"(SELECT {', '.join(f'{name(c)}::{kind} AS {name(c)}' for c, kind in types.items())} FROM {_scan(file, format)})"
+    if format != "csv":
+        columns = ", ".join(f"{text(column)}: {text(kind)}" for column, kind in types.items())
+        return _scan(file, format, f"columns = {{{columns}}}")
+    cells = []
+    for column, kind in types.items():
+        cell = _plain(name(column)) if kind == "VARCHAR" else f"{name(column)}{'::JSON' * is_nested(kind)}::{kind}"
+        cells.append(f"{cell} AS {name(column)}")
+    columns = ", ".join(f"{text(column)}: 'VARCHAR'" for column in types)
+    return f"(SELECT {', '.join(cells)} FROM {_scan(file, format, f'auto_detect = false, columns = {{{columns}}}')})"
+
+
+def columns_in(work: Workspace, file: Path, format: Format) -> dict[str, str]:
+    """Of a file that someone else made. What it spells as text is taken for text."""
+    if format == "parquet":
+        return work.types(_scan(file, format))
+    if format == "csv":
+        headers = map(text, work.types(_scan(file, format, "all_varchar = true")))
+        return dict.fromkeys(work.row(f"SELECT {', '.join(map(_plain, headers))}"), "VARCHAR")
+    found = work.types(
+        _scan(file, format, "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0")
+    )
+    spelled = ("DATE", "TIME", "UUID")
+    return {c: "VARCHAR" if kind.startswith(spelled) and not is_nested(kind) else kind for c, kind in found.items()}
+
+
+def checked_type(kind: str) -> str:
+    """A type from a stranger's `meta.json`, as DuckDB spells it: nothing else of the text reaches a statement."""
+    return str(duckdb.sqltype(kind))
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _scan(file: Path, format: Format, options: str = "") -> str:
+    if format == "parquet":
+        return views.scan(file)
+    common = f"{text(glob.escape(str(file)))}, hive_partitioning = false, {options}"
+    if format == "csv":
+        dialect = """header = true, skip = 0, delim = ',', quote = '"', escape = '"', allow_quoted_nulls = false"""
+        return f"read_csv({common}, {dialect}, max_line_size = {_LONGEST_ROW}, buffer_size = {_LONGEST_ROW + 1024})"
+    layout = "array" if format == "json" else "newline_delimited"
+    return f"read_json({common}, format = '{layout}', records = true)"
+
+
+def _inert(value: str) -> str:
+    """No formula to a spreadsheet. A text that already looks defused gets a quote too, so that this can be undone."""
+    return f"CASE WHEN regexp_matches(ltrim({value}, ''''), {text(FORMULA)}) THEN '''' || {value} ELSE {value} END"
+
+
+def _plain(value: str) -> str:
+    defused = f"starts_with({value}, '''') AND regexp_matches(ltrim({value}, ''''), {text(FORMULA)})"
+    return f"CASE WHEN {defused} THEN substr({value}, 2) ELSE {value} END"
