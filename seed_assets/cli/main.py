@@ -12,7 +12,21 @@ from seed_assets.errors import ConfigError, SeedError
 if TYPE_CHECKING:
     from seed_assets.config.project import Project
 
-COMMANDS = ("init", "validate", "run", "sql", "ui", "status", "preview", "why", "prune", "publish", "deprecate", "pull")
+COMMANDS = (
+    "init",
+    "validate",
+    "run",
+    "sql",
+    "ui",
+    "status",
+    "preview",
+    "why",
+    "prune",
+    "crawl",
+    "publish",
+    "deprecate",
+    "pull",
+)
 
 
 class _Commands(click.Group):

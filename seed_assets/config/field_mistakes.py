@@ -20,7 +20,9 @@ def field_mistakes(source: Source, sql: SqlReader) -> Iterator[Mistake]:
     before: list[str] = []
     seen: set[str] = set()
     for level_at, level in levels(source):
-        if source.fields and not level.fields:
+        if source.crawls:  # Its rules read different pages, so none has the fields of another.
+            before, seen = [], set()
+        elif source.fields and not level.fields:
             yield Mistake(level_at, 'give "fields" for the list and for every detail page, or for none of them')
         if level.unpivot and level.unpivot.name.lower() == level.unpivot.value.lower():
             yield Mistake((*level_at, "unpivot"), 'the "name" and "value" of unpivot must differ')
@@ -34,7 +36,7 @@ def field_mistakes(source: Source, sql: SqlReader) -> Iterator[Mistake]:
                 yield from sql.expression_mistakes(field.expr, (*where, "expr"), before)
             before.append(field.name)
             seen.add(field.name.lower())
-    known = before or None
+    known = [field.name for field in source.fields] or None
     yield from unknown_fields(source.key, ("key",), known)
     if source.incremental:
         yield from unknown_fields([source.incremental.field], ("incremental", "field"), known)

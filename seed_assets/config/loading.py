@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from seed_assets.config import secrets
 from seed_assets.config.access import ApiKey, Basic, Bearer, FormLogin, OAuth2
+from seed_assets.config.crawl_mistakes import crawl_mistakes
 from seed_assets.config.dataset import WORKED_OUT, Dataset
 from seed_assets.config.document import Document
 from seed_assets.config.explaining import explain, unknown_key
@@ -128,7 +129,7 @@ def _source(document: Document, settings: Settings, sql: SqlReader) -> Entry[Sou
     source = _validated(Source, document, {"task_id": Path(document.label).stem, "timezone": settings.timezone})
     if source:
         _remember_credentials(source)
-        document.mistakes += [*request_mistakes(source), *field_mistakes(source, sql)]
+        document.mistakes += [*request_mistakes(source), *crawl_mistakes(source), *field_mistakes(source, sql)]
         if settings.synonyms:
             source = source.model_copy(update={"parse_rule": _with_synonyms(source.parse_rule, settings)})
     return Entry(document, source, _stated(document, "target_dataset"))

@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from seed_assets.config.access import ApiKey, is_header_name
+from seed_assets.config.crawl_mistakes import rule_places
 from seed_assets.config.mistakes import Mistake, Where, nearest, suggestion
 from seed_assets.config.partition import MAX_PARTITIONS, Partitioning, ValuesFrom
 from seed_assets.config.rule import Detail, Paginate, ParseRule
@@ -49,8 +50,9 @@ def request_mistakes(source: Source) -> Iterator[Mistake]:
 
 
 def levels(source: Source) -> Iterator[tuple[Where, ParseRule]]:
-    for depth, level in enumerate(source.parse_rule.levels):
-        yield ("parse_rule", *["detail"] * depth), level
+    for where, rule in rule_places(source):
+        for depth, level in enumerate(rule.levels):
+            yield (*where, *["detail"] * depth), level
 
 
 def placeholders_in(source: Source) -> Iterator[tuple[Where, re.Match[str]]]:

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from seed_assets.config.access import Address, Auth, Credential, HeaderValue, Proxy, Rendering, Retry, Timeout
+from seed_assets.config.crawl import URL_AND_TITLE, Crawl
 from seed_assets.config.dataset import DatasetName
 from seed_assets.config.partition import Partitioning
 from seed_assets.config.rule import Field, Paging, ParseRule
 from seed_assets.config.schedules import Schedule
 from seed_assets.config.values import Model, Name, Names, OneOrMore, Positive, Rate, Some, Text, Timezone, about
 
-SourceType = Literal["api", "web_list", "web_table", "file", "feed"]
+SourceType = Literal["api", "web_list", "web_table", "file", "feed", "crawl"]
 
 
 def _encoding(name: str) -> str:
@@ -61,7 +62,7 @@ class Source(Model):
     concurrency: Positive = about("The most requests to the host at one time.", 4)
     retry: Retry = about("How failed requests are tried again.", Retry())
     timeout: Timeout = about("How long a request may take.", Timeout())
-    robots: bool | None = about("Whether robots.txt is obeyed; by default for `web_list` and `web_table`.", None)
+    robots: bool | None = about("Whether robots.txt is obeyed; by default for web pages and crawls.", None)
     error_selector: Text | None = about("Where a reply with status 200 has its error message, if any.", None)
     user_agent: OneOrMore[Credential] = about("One User-Agent or several; by default this product's.", ())
     proxy: OneOrMore[Proxy] = about("One proxy's URL, or several that take turns.", ())
@@ -71,6 +72,7 @@ class Source(Model):
     partition: Partitioning | None = about("Cuts the source into parts by date, value or id.", None)
     paginate: Paging | None = about("How to walk from page to page; `none` takes the first alone.", None)
     incremental: Incremental | None = about("Asks only for what is newer than the stored rows.", None)
+    crawl: Crawl = about("Which links a source of type `crawl` follows, and how far.", Crawl())
 
     mode: Literal["replace", "merge"] | None = about("Whether a walk replaces its partition or adds to it.", None)
     key: Names = about("The fields that identify a row.", ())
@@ -86,8 +88,27 @@ class Source(Model):
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        """The declared fields of the list and of every detail page, in order."""
-        return tuple(field for level in self.parse_rule.levels for field in level.fields)
+        """The declared fields of the list and of every detail page, in order. A crawl's rules may share one."""
+        fields: dict[str, Field] = {}
+        for field in (field for rule in self.parse_rules for level in rule.levels for field in level.fields):
+            fields.setdefault(field.name, field)
+        return tuple(fields.values())
+
+    @property
+    def crawls(self) -> bool:
+        return self.source_type == "crawl"
+
+    @property
+    def page_rule(self) -> ParseRule | None:
+        """What reads a page that has no rule of its own. None if a crawl only passes through such pages."""
+        if not self.crawls or self.parse_rule.fields or self.parse_rule.list_selector:
+            return self.parse_rule
+        return None if any(rule.parse_rule for rule in self.crawl.rules) else URL_AND_TITLE
+
+    @property
+    def parse_rules(self) -> tuple[ParseRule, ...]:
+        rules = (self.page_rule, *(rule.parse_rule for rule in self.crawl.rules))
+        return tuple(rule for rule in rules if rule)
 
     @property
     def stops_at_known(self) -> bool:
@@ -97,8 +118,8 @@ class Source(Model):
     def merges(self) -> bool:
         if self.mode:
             return self.mode == "merge"
-        return self.source_type in ("web_list", "feed") or self.incremental is not None or self.stops_at_known
+        return self.source_type in ("web_list", "feed", "crawl") or bool(self.incremental) or self.stops_at_known
 
     @property
     def obeys_robots(self) -> bool:
-        return self.source_type in ("web_list", "web_table") if self.robots is None else self.robots
+        return self.source_type in ("web_list", "web_table", "crawl") if self.robots is None else self.robots

@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +22,7 @@ _ABANDONED_AFTER = 3600
 class SizeLimit:
     size: int
     key: str | None  # the setting that raises it; with none, a longer body is cut there and is no failure
+    only_html: bool = False  # any other body is cut at its start
 
     @property
     def complaint(self) -> str:
@@ -71,6 +73,20 @@ class Body:
             self._cannot_write(error)
             return 0
         return None
+
+    def write_html(self, headers: Callable[[], Mapping[str, str]], chunk: bytes) -> int | None:
+        """A short body is read whatever it is, which costs less than a new connection."""
+        if self.size <= _START < self.size + len(chunk):
+            said = headers()
+            kind, length = said.get("content-type", "html").lower(), said.get("content-length", "")
+            is_long = length.isdecimal() and float(length) > self._limit.size
+            self.is_cut = is_long or "html" not in kind
+        if not self.is_cut and self.size + len(chunk) <= self._limit.size:
+            return self.write(chunk)
+        self._chunks.append(chunk)
+        self._chunks, self.is_cut = [self.discard()], True
+        self._file = self._path = None
+        return 0
 
     def whole(self) -> bytes | Path:
         """Sets `refusal` if the last of it does not fit on the disk."""

@@ -10,7 +10,7 @@ from seed_assets.config.source import Source
 from seed_assets.fetching import redirects, retries, robots
 from seed_assets.fetching.addresses import Addresses
 from seed_assets.fetching.allowances import Allowances
-from seed_assets.fetching.bodies import delete_spooled, size_limit
+from seed_assets.fetching.bodies import SizeLimit, delete_spooled, size_limit
 from seed_assets.fetching.credentials import Credentials
 from seed_assets.fetching.failures import cause_of
 from seed_assets.fetching.files import is_remote
@@ -47,6 +47,7 @@ class Dispatcher:
         meter = (lambda size: ledger.spend("bandwidth", size / bandwidth)) if bandwidth else None
         self._transport = Transport[Job](source.timeout, state / "spool", source.source_type == "file", meter)
         self.cookies, self.paused_for, self.is_throttled = self._transport.cookies, self._queues.paused_for, False
+        self.resting = self._queues.resting
         self._session: Session | None = None
         if isinstance(source.auth, FormLogin):
             from seed_assets.fetching import sessions
@@ -131,6 +132,8 @@ class Dispatcher:
         if job.proxy and job.public_only and self._addresses.resolves_privately(origin.host):
             raise NotSent(PRIVATE, forbidden=True)
         size = robots.SIZE if job.errand == "robots" else self._size
+        if job.request.cut_at and not job.errand:
+            size = SizeLimit(job.request.cut_at, None, only_html=True)
         route = Route(size, job.proxy, signs, job.public_only, job.decompresses)
         message = self._headers.message(job, signs)
         self._transport.start(self._credentials.signed(url) if signs else url, message, route, job)

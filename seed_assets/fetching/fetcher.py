@@ -49,6 +49,11 @@ class Fetcher:
         """The seconds left of the longest pause that a host asked for, and that holds requests back."""
         return self._dispatcher.paused_for()
 
+    @property
+    def resting(self) -> int:
+        """How many of the pending requests wait to be tried again."""
+        return self._dispatcher.resting()
+
     def throttle(self, on: bool) -> None:
         self._dispatcher.is_throttled = on
 

@@ -1,6 +1,7 @@
 """One libcurl handle, which carries out one exchange after another."""
 
 import enum
+import functools
 import os
 import re
 import socket
@@ -113,7 +114,8 @@ class Handle:
         self._body, self.deadlines = Body(self.route.limit, self._spool), deadlines
         self._lines.clear()
         curl.setopt(pycurl.URL, url)
-        curl.setopt(pycurl.WRITEFUNCTION, self._body.write)
+        write_html = functools.partial(self._body.write_html, functools.partial(_headers, self._lines))
+        curl.setopt(pycurl.WRITEFUNCTION, write_html if self.route.limit.only_html else self._body.write)
         if message != self._message:
             self._message = message
             curl.setopt(pycurl.HTTPHEADER, message.headers)
@@ -147,7 +149,7 @@ class Handle:
         if code == pycurl.E_BAD_CONTENT_ENCODING and not _COMPRESSION.search(headers.get("content-encoding", "")):
             fault = Fault.MISLABELLED
         is_file = not isinstance(content, bytes)
-        response = Response(self._url, status, self._fetched_at, latency, headers, content, is_file, error)
+        response = Response(self._url, status, self._fetched_at, latency, headers, content, is_file, error, body.is_cut)
         address = "" if self.route.proxy else curl.getinfo(pycurl.PRIMARY_IP)
         return Exchange(response, fault, address, curl.getinfo(pycurl.STARTTRANSFER_TIME_T) / 1e6)
 

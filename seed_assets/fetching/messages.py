@@ -1,6 +1,6 @@
 """Requests, responses, and what came of a fetch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,8 @@ class Request:
     linked_from: str | None = None  # the URL of the document that supplied this one; None when the config did
     etag: str | None = None  # either makes the request conditional
     last_modified: str | None = None
+    may_follow: Callable[[str], bool] | None = None  # asked before each redirect; a refusal is `forbidden`
+    cut_at: int | None = None  # only HTML of up to this size is wanted: of any other body, only its start is read
 
 
 @dataclass(slots=True)
@@ -28,6 +30,7 @@ class Response:
     body: bytes | Path = b""  # a large body is a file
     temporary: bool = False  # that file is the receiver's to delete
     error: str | None = None  # why no whole reply came
+    is_cut: bool = False  # the body is only the start of one that was not wanted
 
 
 @dataclass(slots=True)

@@ -56,6 +56,9 @@ class Queues:
     def add_later(self, job: Job, seconds: float) -> None:
         heapq.heappush(self._later, (time.monotonic() + seconds, next(self._order), job))
 
+    def resting(self) -> int:
+        return len(self._later)
+
     def release(self, host: Host) -> None:
         host.running -= 1
         host.ask_at = 0

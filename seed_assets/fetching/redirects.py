@@ -28,6 +28,8 @@ def follow(job: Job, response: Response, own: OwnOrigins, limit: int) -> None:
         raise NotSent(f"HTTP {status} redirects in a loop")
     if len(hops) > limit:
         raise NotSent(f"more than {limit} redirects; raise `limits.redirects` in settings.yaml")
+    if job.request.may_follow and not job.request.may_follow(target.url):
+        raise NotSent(f"HTTP {status} redirects to {target.url}, which is not followed", forbidden=True)
     own.redirected(job.target.origin, target.origin)
     if status == 303 or (status in (301, 302) and job.method == "POST"):
         job.method, job.body = "GET", None

@@ -8,9 +8,8 @@ import polars as pl
 from seed_assets.checks.schema import judge
 from seed_assets.cleaning.batch import Cleaned, clean
 from seed_assets.cleaning.knowledge import Knowledge
-from seed_assets.config.source import Source
 from seed_assets.extraction.page import Chunk
-from seed_assets.extraction.reader import Reader
+from seed_assets.sources.pages import Level
 from seed_assets.storage.archive import Entry, instant
 from seed_assets.storage.walks import Walk
 
@@ -30,6 +29,7 @@ _ORIGINS = {
 
 @dataclass(slots=True)
 class Origin:
+    level: Level  # that read it
     walk: Walk
     entry: Entry
     base_url: str
@@ -48,8 +48,17 @@ class Piece:
     records: Chunk | pl.DataFrame  # a frame, once detail pages are joined to them
 
 
-def text_of(source: Source, reader: Reader, pieces: Sequence[Piece]) -> pl.DataFrame:
-    """The exact text of every field, beside each record's origin."""
+def by_level(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """The pages of a crawl may be read by different rules, and each rule cleans its own."""
+    groups: dict[int, list[Piece]] = {}
+    for piece in pieces:
+        groups.setdefault(id(piece.origin.level), []).append(piece)
+    return list(groups.values())
+
+
+def text_of(pieces: Sequence[Piece]) -> pl.DataFrame:
+    """The exact text of every field, beside each record's origin. The pieces are of one level."""
+    source, reader = pieces[0].origin.level.source, pieces[0].origin.level.reader
     frames = [piece.records for piece in pieces if isinstance(piece.records, pl.DataFrame)]
     chunks = [piece.records for piece in pieces if not isinstance(piece.records, pl.DataFrame)]
     text = pl.concat(frames, how="diagonal_relaxed") if frames else reader.frame(chunks)
@@ -79,7 +88,8 @@ def text_of(source: Source, reader: Reader, pieces: Sequence[Piece]) -> pl.DataF
     )
 
 
-def judged(source: Source, text: pl.DataFrame, known: Knowledge) -> Cleaned:
+def judged(pieces: Sequence[Piece], known: Knowledge) -> Cleaned:
+    source, text = pieces[0].origin.level.source, text_of(pieces)
     if source.incremental and source.incremental.field in text.columns:
         text = text.with_columns(_cursor=pl.col(source.incremental.field).str.strip_chars())
     cleaned = clean(text, source, known)

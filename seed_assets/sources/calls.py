@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +31,8 @@ class Call:
     body: Any = None
     form: Mapping[str, list[str]] | None = None
     linked_from: str | None = None
+    may_follow: Callable[[str], bool] | None = None  # these two are as in Request
+    cut_at: int | None = None
 
     def sending(self, name: str, value: object, place: str = "query") -> Self:
         if place == "query":
@@ -54,8 +56,9 @@ class Call:
 
     def request(self) -> Request:
         if not (self.params or self.form or self.method) and self.body is None and self.linked_from:
-            return Request(self.url, linked_from=self.linked_from)
+            return Request(self.url, linked_from=self.linked_from, may_follow=self.may_follow, cut_at=self.cut_at)
         request = build_request(self.url, method=self.method, params=self.params, body=self.body, form=self.form)
+        request.may_follow, request.cut_at = self.may_follow, self.cut_at
         if self.linked_from:
             request.linked_from = self.linked_from
             request.url = request.url if self.params else self.url

@@ -13,12 +13,14 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
-from seed_assets.sources.batches import Piece, judged, text_of
+from seed_assets.sources.batches import Piece, judged
 from seed_assets.sources.calls import first_calls, headers_of
+from seed_assets.sources.crawling.joining import crawl
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import ArchivedReplies, FetchError, Line, LiveReplies
+from seed_assets.sources.replies import FetchError, Line, LiveReplies
+from seed_assets.sources.rereading import reread
 from seed_assets.sources.results import Mode
 from seed_assets.sources.staging import Stager, fail
 from seed_assets.sources.table import stored_keys
@@ -42,13 +44,14 @@ def collect(
     with Ledger(project.root, source.id) as ledger:
         plan = Plan(project, source, ledger, mode, run_id)
         order = plan.fetch_order(keys)
-        wanted = [] if is_down(plan.pending.values(), order, run_id) else _share_of(order, *share)
+        own = order if source.crawls else _share_of(order, *share)
+        wanted = [] if is_down(plan.pending.values(), order, run_id) else own
         fetch = [key for key in wanted if plan.needs_fetch(key)]
         replaced = set() if source.merges else set(order)
-        reread = [walk for key in _share_of(keys, *share) if key not in replaced for walk in plan.stale(key)]
-        if fetch or reread:
+        stale = [walk for key in _share_of(keys, *share) if key not in replaced for walk in plan.stale(key)]
+        if fetch or stale:
             with Collector(project, plan, ledger, progress) as collector:
-                collector.reread(reread)
+                collector.reread(stale)
                 collector.fetch(fetch, order, share)
     return order
 
@@ -82,7 +85,7 @@ class Collector(ExitStack):
         self._levels = levels_of(source, project.settings.limits)
         self._archive = self.enter_context(Archive(project.root, source.id))
         known = plan.keeping(knowledge(ledger))
-        self._stager = self.enter_context(Stager(project.root, self._levels[0], self._archive, known, progress))
+        self._stager = self.enter_context(Stager(project.root, source, self._archive, known, progress))
 
     def fetch(self, keys: Sequence[str], order: Sequence[str], share: tuple[int, int]) -> None:
         if not keys:
@@ -90,6 +93,9 @@ class Collector(ExitStack):
         self._progress.partitions += len(keys)
         while not self._source.partition and (seconds := inbox.seconds_to_wait(self._project.root, self._source)):
             time.sleep(seconds)
+        if self._source.crawls:
+            self._crawl(share)
+            return
         with Fetcher(self._project, self._source) as fetcher:
             line = Line(self._project.root, self._source, fetcher, self._progress, self._archive, self._stager.keep)
             try:
@@ -105,11 +111,9 @@ class Collector(ExitStack):
             for old in walks:
                 walk = old.again(plan.rules)
                 walk.reread_in, walk.stopped, walk.requests = plan.run, old.stopped, old.requests
-                values = plan.placeholders_of(walk)
-                replies = ArchivedReplies(self._source, self._archive, walk, headers_of(self._source, values))
                 try:
-                    walker = Walker(self._levels, replies, walk, values, self._stager.add)
-                    await walker.reread(replies, self._archive.pages(walk.id))
+                    entries = self._archive.pages(walk.id, kept=self._source.crawls)
+                    await reread(plan, self._levels, self._archive, old, walk, entries, self._stager.add)
                     if old.records and not walk.records:
                         raise SourceError("its archived replies give no records under the present rules")
                 except SourceError as error:
@@ -121,6 +125,17 @@ class Collector(ExitStack):
 
         if walks:
             loop.run(reread_all())
+
+    def _crawl(self, share: tuple[int, int]) -> None:
+        def reread_now(walk: Walk) -> None:
+            self.reread([walk])
+            self._stager.flush()
+            self._stager.wait()
+
+        # The commit's share is the only one, and comes after any others.
+        id, closing = next(self._ids(*share)), reread_now if share[1] == 1 else None
+        crawl(self._project, self._plan, self._ledger, self._stager.known, self._progress, id, closing)
+        self._progress.done += 1
 
     async def _fetch_all(self, line: Line, keys: Iterator[str], order: Sequence[str], ids: Iterator[int]) -> None:
         async def fetch_some() -> None:
@@ -168,7 +183,7 @@ class Collector(ExitStack):
         are_stored = stored_keys(self._project.root, source)
 
         def is_known(pieces: Sequence[Piece]) -> bool:
-            rows = judged(source, text_of(source, self._levels[0].reader, pieces), self._stager.known).rows
+            rows = judged(pieces, self._stager.known).rows
             return not rows.is_empty() and are_stored(rows)
 
         return is_known

@@ -27,8 +27,12 @@ def rules(source: Source) -> str:
         level.model_dump(
             exclude={"detail": True, "fields": {"__all__": {"description", "unit"}}}, exclude_defaults=True
         )
-        for level in source.parse_rule.levels
+        for rule in source.parse_rules
+        for level in rule.levels
     ]
+    if crawl := source.crawls and source.crawl:
+        chosen = [(rule.match, bool(rule.parse_rule)) for rule in crawl.rules]
+        levels.append({"extract": crawl.extract, "rules": chosen, "robots": source.obeys_robots})
     return _digest([source.model_dump(include=_RULES, exclude_defaults=True), source.merges, levels])
 
 
@@ -42,6 +46,8 @@ class RequestPrints:
         ]
         templates = [source.model_dump(include=_REQUEST, exclude_defaults=True), details]
         # How long the browser may take changes no page.
+        if source.crawls:
+            templates.append(source.crawl.model_dump(exclude={"extract": True, "rules": {"__all__": {"parse_rule"}}}))
         self._common = _digest([*templates, {"render": source.render.wait_for}] if source.render else templates)
         used = sorted({name for text in _texts(templates) for name in names(text)})
         self._template = " ".join(f"{{{name}}}" for name in used)

@@ -18,6 +18,7 @@ from seed_assets.storage.walks import Failure, Ledger, Walk
 
 # What a killed run fetched is used for this long. After that, later pages may no longer follow on from earlier ones.
 RESUME_SECONDS = 3600
+RESUME_CRAWL_SECONDS = 24 * 3600  # Its pages do not depend on one another, and it may have taken days.
 
 
 def all_keys(project: Project, source: Source) -> list[str]:
@@ -147,7 +148,8 @@ class Plan:
 
     def _is_recent(self, walk: Walk) -> bool:
         """A local file costs nothing to read again, and may have been edited since."""
-        fresh = self._now - walk.updated_at < RESUME_SECONDS and all(map(is_remote, self.source.url))
+        longest = RESUME_CRAWL_SECONDS if self.source.crawls and walk.state == "open" else RESUME_SECONDS
+        fresh = self._now - walk.updated_at < longest and all(map(is_remote, self.source.url))
         return fresh and self.asks_the_same(walk)
 
     def _is_final(self, walk: Walk) -> bool:

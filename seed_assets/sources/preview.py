@@ -8,15 +8,17 @@ from pathlib import Path
 import polars as pl
 
 from seed_assets.checks.drift import missing_fields
-from seed_assets.cleaning.knowledge import field_types
+from seed_assets.cleaning.batch import Cleaned
+from seed_assets.cleaning.knowledge import Knowledge, field_types
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
 from seed_assets.errors import ConfigError, SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
-from seed_assets.sources.batches import Piece, judged, text_of
+from seed_assets.sources.batches import Piece, by_level, judged
 from seed_assets.sources.calls import first_calls, headers_of
 from seed_assets.sources.collecting import knowledge
+from seed_assets.sources.crawling.sampling import sample
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan, all_keys
 from seed_assets.sources.progress import Progress
@@ -67,19 +69,21 @@ def preview(project: Project, source: Source, key: str | None, rows: int) -> Pre
             arrival.body.unlink()
 
     with Fetcher(project, source) as fetcher, contextlib.suppress(_EnoughError):
-        replies = LiveReplies(
-            Line(project.root, source, fetcher, Progress(), None, discard), walk, headers_of(source, values)
-        )
+        line = Line(project.root, source, fetcher, Progress(), None, discard)
+        replies = LiveReplies(line, walk, headers_of(source, values))
         walker = Walker(levels, replies, walk, values, take, parents_at_once=rows, pages_ahead=0)
         try:
-            loop.run(walker.fetch(first_calls(project.root, source, walk, values)), fetcher)
+            if source.crawls:
+                sample(project, line, replies, walk, take)
+            else:
+                loop.run(walker.fetch(first_calls(project.root, source, walk, values)), fetcher)
         except SourceError as failure:
             if not pieces:
                 raise
             error = str(failure)
     if not pieces:
         return Preview(key, "", 0, 0, field_types(source, known), pl.DataFrame(), walk.notes, None)
-    cleaned = judged(source, text_of(source, levels[0].reader, pieces), known)
+    cleaned = _cleaned(pieces, known, walk.id)
     error = (
         error or missing_fields(source, fill_of([walk]), walk.columns) or cleaned.undecided.get(walk.id) or walk.error
     )
@@ -87,6 +91,16 @@ def preview(project: Project, source: Source, key: str | None, rows: int) -> Pre
     shown = cleaned.rows.select(*types, "_invalid", "_findings")
     filtered = cleaned.filtered.get(walk.id, 0)
     return Preview(key, pieces[0].origin.entry.url, walk.records, filtered, types, shown, walk.notes, error)
+
+
+def _cleaned(pieces: list[Piece], known: Knowledge, walk: int) -> Cleaned:
+    parts = []
+    for group in by_level(pieces):
+        parts.append(judged(group, known))
+        known = parts[-1].known
+    rows = pl.concat((part.rows for part in parts), how="diagonal_relaxed")
+    undecided = {id: error for part in parts for id, error in part.undecided.items()}
+    return Cleaned(rows, {walk: sum(part.filtered.get(walk, 0) for part in parts)}, known, undecided)
 
 
 def _partition(project: Project, source: Source, key: str | None) -> str:

@@ -1,7 +1,8 @@
 """Where a walk's replies come from: the network or the disk, archived as they pass, or the archive itself."""
 
 import hashlib
-from collections.abc import AsyncIterator, Callable, Mapping
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
@@ -23,9 +24,9 @@ from seed_assets.storage import bodies
 from seed_assets.storage.archive import Archive, Arrival, Entry, NotArchivedError, Role
 from seed_assets.storage.walks import Walk
 
-_INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
+_INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count", "x-robots-tag")
 _FORBIDDEN = -1  # in place of a status, for a request that robots.txt or the address rule did not allow
-_GIVE_UP_AFTER = 50  # detail pages in a row whose retries ran out
+GIVE_UP_AFTER = 50  # detail or crawled pages in a row whose retries ran out
 
 
 class FetchError(SourceError):
@@ -52,6 +53,7 @@ class Reply:
     url: str  # with any secret in it: links resolve against this
     headers: Mapping[str, str]
     document: Document  # with no credential in it: records are read from this
+    is_cut: bool = False
 
 
 class Replies(Protocol):
@@ -80,6 +82,11 @@ class ArchivedReplies:
         finally:
             if isinstance(body, Path):
                 body.unlink()
+
+    def at(self, page: int) -> AbstractAsyncContextManager[Reply]:
+        if not (entry := self._archive.entry(self._walk.id, page)):
+            raise NotArchivedError(f"reply {page} of the walk is not in the archive")
+        return self.reopening(entry)
 
     def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
         entries = self._archive.within(self._walk.id, _digest(call.request(), self._headers))
@@ -111,10 +118,11 @@ class Line:
 class LiveReplies:
     """Fetches what this walk has not fetched yet. That is also how a killed walk resumes."""
 
-    def __init__(self, line: Line, walk: Walk, headers: Mapping[str, str]) -> None:
+    def __init__(self, line: Line, walk: Walk, headers: Mapping[str, str], pages: Iterator[int] | None = None) -> None:
+        """`pages` numbers the replies, where several workers share the walk."""
         self._line, self._walk, self._headers = line, walk, headers
         self._archived = ArchivedReplies(line.source, line.archive, walk, headers) if line.archive else None
-        self._pages = line.archive.last_page(walk.id) if line.archive else -1
+        self._pages = pages or itertools.count(line.archive.last_page(walk.id) + 1 if line.archive else 0)
         self._exhausted_in_a_row = 0
 
     @asynccontextmanager
@@ -135,8 +143,10 @@ class LiveReplies:
             response.body = self._line.archive.body(earlier)
             response.temporary = isinstance(response.body, Path)
         arrival = self._arrival(request, response, blank)
+        reply = _reply(arrival.entry, response.url, response.headers, arrival.body or b"")
+        reply.is_cut = response.is_cut
         try:
-            yield _reply(arrival.entry, response.url, response.headers, arrival.body or b"")
+            yield reply
         except SourceError as error:
             located = _located(error, arrival.entry)
             arrival.entry.role, arrival.entry.error = "unused", str(located)
@@ -154,8 +164,8 @@ class LiveReplies:
 
     async def _fetch(self, request: Request, blank: Entry) -> Response:
         line, progress = self._line, self._line.progress
-        if blank.role == "detail" and self._exhausted_in_a_row >= _GIVE_UP_AFTER:
-            raise self._unasked(blank, f"{blank.url}: not tried, as {_GIVE_UP_AFTER} pages in a row had failed")
+        if blank.role == "detail" and self._exhausted_in_a_row >= GIVE_UP_AFTER:
+            raise self._unasked(blank, f"{blank.url}: not tried, as {GIVE_UP_AFTER} pages in a row had failed")
         progress.waiting += 1
         try:
             outcome = await loop.fetch(line.fetcher, request, self._headers)
@@ -218,8 +228,7 @@ class LiveReplies:
         return bool(by_header) and "next" not in earlier.headers.get("link", "").lower()
 
     def _next_page(self) -> int:
-        self._pages += 1
-        return self._pages
+        return next(self._pages)
 
 
 def _reply(entry: Entry, url: str, headers: Mapping[str, str], body: bytes | Path) -> Reply:

@@ -16,13 +16,14 @@ import polars as pl
 from seed_assets.cleaning.batch import Cleaned
 from seed_assets.cleaning.knowledge import Knowledge, field_types
 from seed_assets.config.secrets import redact
+from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
-from seed_assets.sources.batches import Piece, judged, text_of
-from seed_assets.sources.pages import Level
+from seed_assets.sources.batches import Piece, by_level, judged
 from seed_assets.sources.progress import Progress
 from seed_assets.storage import paths
 from seed_assets.storage.archive import Archive, Arrival
 from seed_assets.storage.files import replacing, write_whole
+from seed_assets.storage.frontier.protocol import Result
 from seed_assets.storage.walks import Ledger, Walk
 
 BATCH_BYTES = 16 * 2**20
@@ -30,23 +31,24 @@ BATCH_SECONDS = 1.5  # about what a killed run has to repeat
 
 
 @dataclass
-class _Batch:
+class Batch:
     arrivals: list[Arrival] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     walks: dict[int, Walk] = field(default_factory=dict)
     ended: list[Walk] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)  # of a crawl's requests
     raw_bytes: int = 0
     text_bytes: int = 0
 
 
 class Stager:
-    def __init__(self, root: Path, level: Level, archive: Archive, known: Knowledge, progress: Progress) -> None:
-        self._root, self._source, self._reader = root, level.source, level.reader
+    def __init__(self, root: Path, source: Source, archive: Archive, known: Knowledge, progress: Progress) -> None:
+        self._root, self._source = root, source
         self._archive, self._progress = archive, progress
-        self._ledger, self._folder = Ledger(root, level.source.id), paths.staging_dir(root, level.source.id)
+        self._ledger, self._folder = Ledger(root, source.id), paths.staging_dir(root, source.id)
         self.known = known
         self._name = f"{time.time_ns()}"
-        self._batch = _Batch()
+        self._batch = Batch()
         self._started = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "stager")
         self._storing: Future[None] | None = None
@@ -67,15 +69,17 @@ class Stager:
         self._batch.raw_bytes += BATCH_BYTES if isinstance(arrival.body, Path) else len(arrival.body or b"")
         self._flush_if_full()
 
-    def add(self, piece: Piece) -> None:
-        walk = piece.origin.walk
-        if walk.state == "failed":
-            raise SourceError(walk.error)
-        walk.records += piece.count
-        self._progress.records += piece.count
-        self._batch.walks[walk.id] = walk
-        self._batch.pieces.append(piece)
-        self._batch.text_bytes += piece.size + 64 * piece.count  # Even an empty record has its origin.
+    def add(self, *pieces: Piece) -> None:
+        """They go into one batch."""
+        for piece in pieces:
+            walk = piece.origin.walk
+            if walk.state == "failed":
+                raise SourceError(walk.error)
+            walk.records += piece.count
+            self._progress.records += piece.count
+            self._batch.walks[walk.id] = walk
+            self._batch.pieces.append(piece)
+            self._batch.text_bytes += piece.size + 64 * piece.count  # Even an empty record has its origin.
         self._flush_if_full()
 
     def end(self, walk: Walk) -> None:
@@ -88,7 +92,7 @@ class Stager:
 
     def flush(self) -> None:
         """Waits for the batch before, so that no more than two are ever held."""
-        batch, self._batch, self._started = self._batch, _Batch(), time.monotonic()
+        batch, self._batch, self._started = self._batch, Batch(), time.monotonic()
         if batch.walks:
             self.wait()
             self._storing = self._thread.submit(self._store, batch)
@@ -101,11 +105,11 @@ class Stager:
         if max(self._batch.raw_bytes, self._batch.text_bytes) >= BATCH_BYTES // (8 if self._progress.throttled else 1):
             self.flush()
 
-    def _store(self, batch: _Batch) -> None:
+    def _store(self, batch: Batch) -> None:
         name = f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:8]}"
         self._archive_replies(name, batch)
         pieces = [piece for piece in batch.pieces if piece.origin.walk.state != "failed"]
-        issues = self._stage(name, pieces) if pieces else 0
+        issues = sum(self._stage(f"{name}_{n}", group) for n, group in enumerate(by_level(pieces)))
         for walk in batch.ended:
             if walk.state != "failed":
                 walk.error = self._undecided.get(walk.id, walk.error)
@@ -113,11 +117,16 @@ class Stager:
         for walk in batch.walks.values():
             walk.updated_at = time.time()
         self._write_manifest(name, batch, issues)
-        # A walk that is being reread stands as it was until it has ended, since it cannot resume.
-        noted = [walk for walk in batch.walks.values() if walk.state != "open" or not walk.reread_in]
-        self._ledger.note(noted, {f"known {self._name}": self.known})
+        self._acknowledge(batch)
 
-    def _archive_replies(self, name: str, batch: _Batch) -> None:
+    def _acknowledge(self, batch: Batch) -> None:
+        # A walk that is being reread stands as it was until it has ended, since it cannot resume.
+        self._note([walk for walk in batch.walks.values() if walk.state != "open" or not walk.reread_in])
+
+    def _note(self, walks: list[Walk]) -> None:
+        self._ledger.note(walks, {f"known {self._name}": self.known})
+
+    def _archive_replies(self, name: str, batch: Batch) -> None:
         large = [arrival for arrival in batch.arrivals if isinstance(arrival.body, Path)]
         try:
             for arrival in large:
@@ -137,7 +146,7 @@ class Stager:
         """Gives the number of issues."""
         walks = {piece.origin.walk.id: piece.origin.walk for piece in pieces}
         try:
-            cleaned = judged(self._source, text_of(self._source, self._reader, pieces), self.known)
+            cleaned = judged(pieces, self.known)
         except SourceError as error:
             if len(walks) == 1:
                 fail(pieces[0].origin.walk, error)
@@ -162,7 +171,7 @@ class Stager:
             if cleaned.known.types and cleaned.known.types not in walk.types:
                 walk.types.append(cleaned.known.types)
 
-    def _write_manifest(self, name: str, batch: _Batch, issues: int) -> None:
+    def _write_manifest(self, name: str, batch: Batch, issues: int) -> None:
         times = [datetime.fromtimestamp(piece.origin.entry.fetched_at, UTC) for piece in batch.pieces]
         manifest = {
             "format": 1,

@@ -17,12 +17,10 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.sources import loop
 from seed_assets.sources.batches import Piece, text_of
-from seed_assets.sources.calls import headers_of
 from seed_assets.sources.collecting import knowledge
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan
-from seed_assets.sources.replies import ArchivedReplies
-from seed_assets.sources.walking import Walker
+from seed_assets.sources.rereading import reread
 from seed_assets.storage.archive import Archive, Entry
 from seed_assets.storage.status import read_status
 from seed_assets.storage.walks import Ledger, Walk
@@ -78,6 +76,7 @@ class _Tracer:
         self._levels = levels_of(plan.source, project.settings.limits)
         status = read_status(project.root, plan.source.id)
         self._types = status.types if status else {}
+        self._read_as: dict[tuple[int, int], Source] = {}  # In a crawl, each rule has its own view of the source.
         self._texts: dict[tuple[int, int], dict[int, pl.DataFrame]] = {}
 
     def trace(self, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> RowTrace:
@@ -118,28 +117,27 @@ class _Tracer:
 
         def take(piece: Piece) -> None:
             if here := [record for record in wanted if piece.first <= record < piece.first + piece.count]:
-                text = text_of(self._source, self._levels[0].reader, [piece])
+                text, self._read_as[place] = text_of([piece]), piece.origin.level.source
                 found.update({record: text.slice(record - piece.first, 1) for record in here})
             if len(found) == len(wanted):
                 raise _FoundError
 
-        values = self._plan.placeholders_of(walk)
-        replies = ArchivedReplies(self._source, self._archive, walk, headers_of(self._source, values))
-        walker = Walker(self._levels, replies, walk.again(walk.rules), values, take, parents_at_once=50)
+        again = walk.again(walk.rules)
         with contextlib.suppress(_FoundError):
-            loop.run(walker.reread(replies, [entry]))
+            loop.run(reread(self._plan, self._levels, self._archive, walk, again, [entry], take, parents_at_once=50))
         return found
 
     def _value(
         self, name: str, row: Mapping[str, Any], text: pl.DataFrame | None, entry: Entry | None, replies: int
     ) -> ValueTrace:
-        declared = ((depth, f) for depth, level in enumerate(self._source.parse_rule.levels) for f in level.fields)
+        source = self._read_as.get((row["_walk"], row["_page"]), self._source)
+        declared = ((depth, f) for depth, level in enumerate(source.parse_rule.levels) for f in level.fields)
         depth, field = next(((depth, f) for depth, f in declared if f.name == name), (0, Field(name=name)))
         issues = [finding["message"] for finding in row["_findings"] or [] if finding["field"] == name]
         exact, steps = None, []
         if text is not None and field.expr is None and name in text.columns:
             exact = text[name].to_list()[0]
-            steps = _steps(field, exact, tidy(text, self._source, [name])[name].to_list()[0])
+            steps = _steps(field, exact, tidy(text, source, [name])[name].to_list()[0])
             kind = self._types.get(name, field.type)
             if exact is not None and kind not in ("string", "url"):
                 reading = self._readings.get(entry.scope, {}).get(name) if entry and not depth else None

@@ -49,7 +49,7 @@ class Walker:
 
         async def follow_some() -> None:
             for call in waiting:
-                reasons[await self._level.follow(self._replies, call, self._take)] = None
+                reasons[await self._level.follow(self._replies, call, self.take)] = None
 
         # Paged requests take turns, so that their pages are numbered in the same order every time.
         side_by_side = 1 if self._level.paginate else min(len(calls), 2 * self._level.source.concurrency)
@@ -64,12 +64,12 @@ class Walker:
         try:
             for entry in entries:
                 async with archived.reopening(entry) as reply:
-                    await self._level.read(reply, self._take, first=not self._walk.records and not entry.page)
+                    await self._level.read(reply, self.take, first=not self._walk.records and not entry.page)
             await self._finish()
         finally:
             await self._abandon()
 
-    async def _take(self, reply: Reply, page: Page, chunks: Iterable[Chunk]) -> str | None:
+    async def take(self, reply: Reply, page: Page, chunks: Iterable[Chunk]) -> str | None:
         pieces, first = [], 0
         for chunk in chunks:
             if len(self._walk.columns) < _MOST_COLUMNS:
@@ -77,7 +77,7 @@ class Walker:
             if not chunk.count:
                 continue
             self._walk.present |= chunk.present
-            origin = Origin(self._walk, reply.entry, page.base_url, self._constants, chunk.decimal_mark)
+            origin = Origin(self._level, self._walk, reply.entry, page.base_url, self._constants, chunk.decimal_mark)
             piece = Piece(origin, first, chunk.count, chunk.size, chunk)
             first += chunk.count
             if not self._details:

@@ -125,8 +125,8 @@ class Archive:
             place = (self._source, sha256, f"large/{sha256}", 0, 0)
             self._writing.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", place)
 
-    def pages(self, walk: int) -> list[Entry]:
-        return self._entries("walk = ? AND role = 'page' ORDER BY page", walk)
+    def pages(self, walk: int, *, kept: bool = False) -> list[Entry]:
+        return self._entries("walk = ? AND role IN ('page', ?) ORDER BY page", walk, "kept" if kept else "page")
 
     def last_page(self, walk: int) -> int:
         return max((entry.page for entry in self._entries("walk = ? ORDER BY page DESC LIMIT 1", walk)), default=-1)

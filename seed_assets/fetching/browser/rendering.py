@@ -95,7 +95,7 @@ class Renderer:
 
     def _fetched(self, job: Job, then: Callable[[Outcome], None], outcome: Outcome) -> None:
         document = outcome.response
-        if outcome.failure or document is None or not is_html(document):
+        if outcome.failure or document is None or document.is_cut or not is_html(document):
             self._begun -= 1
             then(outcome)
             return

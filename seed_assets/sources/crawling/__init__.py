@@ -1,0 +1,1 @@
+"""Crawls: many workers, one frontier, one walk."""

@@ -1,0 +1,110 @@
+"""Reads each page of a crawl by the rule for its URL, live or from the archive."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from seed_assets.config.crawl import Crawl
+from seed_assets.config.rule import Field, ParseRule
+from seed_assets.config.settings import Limits
+from seed_assets.config.source import Source
+from seed_assets.sources.batches import Piece
+from seed_assets.sources.crawling.html import CrawledPage, CrawlReader, is_html
+from seed_assets.sources.crawling.identity import Identity
+from seed_assets.sources.pages import Level
+from seed_assets.sources.replies import ArchivedReplies, Replies, Reply
+from seed_assets.sources.walking import Walker
+from seed_assets.storage.archive import Entry
+from seed_assets.storage.walks import Walk
+
+
+@dataclass(slots=True)
+class Content:
+    base_url: str
+    hrefs: list[str]
+    pieces: list[Piece]
+    noindex: bool = False  # it would have given records, but asks robots not to take any
+
+
+@dataclass(frozen=True)
+class _Rule:
+    pattern: re.Pattern[str]
+    follow: Sequence[str]
+    place: int | None  # in `Source.parse_rules`; None where pages yield no records
+
+
+class Pages:
+    """For one walk."""
+
+    def __init__(self, source: Source, limits: Limits, replies: Replies, walk: Walk) -> None:
+        self._source, self._walk, crawl, rules = source, walk, source.crawl, source.parse_rules
+        self._extract = [re.compile(pattern) for pattern in crawl.extract]
+        self._levels = [_level(source, rule, limits) for rule in rules]
+        self._pieces: list[Piece] = []
+        self._walkers = [Walker([level], replies, walk, {}, self._pieces.append) for level in self._levels]
+        own = 0 if source.page_rule else None
+        self._rules = [
+            _Rule(
+                re.compile(rule.match),
+                crawl.follow if rule.follow is None else rule.follow,
+                rules.index(rule.parse_rule) if rule.parse_rule else own,
+            )
+            for rule in crawl.rules
+        ]
+        self._rules.append(_Rule(re.compile(""), crawl.follow, own))
+
+    def rule_for(self, url: str) -> _Rule:
+        return next(rule for rule in self._rules if rule.pattern.search(url))
+
+    async def read(self, reply: Reply, *, links: bool = True, records: bool = True) -> Content:
+        rule, polite = self.rule_for(reply.url), self._source.obeys_robots
+        is_wanted = not self._extract or any(pattern.search(reply.url) for pattern in self._extract)
+        place = rule.place if records and is_wanted else None
+        if (place is None and not links) or not (page := self._levels[place or 0].open(reply)):
+            return Content(reply.url, [], [])
+        page = cast(CrawledPage, page)
+        wishes = page.wishes(reply.headers.get("x-robots-tag")) if polite else set()
+        hrefs = page.hrefs(rule.follow, polite=polite) if links and "nofollow" not in wishes else []
+        if place is None or "noindex" in wishes:
+            return Content(page.base_url, hrefs, [], noindex=place is not None)
+        self._pieces.clear()
+        await self._walkers[place].take(reply, page, page.chunks(first=False))
+        self._walk.read_by.add(place)
+        return Content(page.base_url, hrefs, self._pieces.copy())
+
+
+async def reread_pages(
+    source: Source,
+    limits: Limits,
+    archived: ArchivedReplies,
+    walk: Walk,
+    entries: Iterable[Entry],
+    emit: Callable[[Piece], None],
+) -> None:
+    pages, identity, seen = Pages(source, limits, archived, walk), Identity(source.crawl.ignore_params), set[int]()
+    for entry in entries:
+        # A worker that died may have archived a page that another then read again.
+        if (id := identity.of(entry.url)) not in seen:
+            seen.add(id)
+            async with archived.reopening(entry) as reply:
+                if is_html(reply.document):
+                    for piece in (await pages.read(reply, links=False)).pieces:
+                        emit(piece)
+    excuse_unused_rules(source, walk)
+
+
+def excuse_unused_rules(source: Source, walk: Walk) -> None:
+    """A field is not missing from pages that the crawl never came to."""
+    rules = source.parse_rules
+    sought = {field.name for place in walk.read_by for field in rules[place].fields}
+    walk.present |= {field.name for field in source.fields} - sought
+
+
+def _level(source: Source, rule: ParseRule, limits: Limits) -> Level:
+    """Its source has this rule's fields, and those of the other rules as empty columns that nothing is asked of."""
+    own = {field.name for field in rule.fields}
+    others = [Field(name=f.name, type=f.type, all=f.all, optional=True) for f in source.fields if f.name not in own]
+    whole = rule.model_copy(update={"fields": (*rule.fields, *others)})
+    alone = source.model_copy(update={"source_type": "web_list", "parse_rule": whole, "crawl": Crawl()})
+    return Level(alone, limits, CrawlReader(alone, rule, limits), None, "page")

@@ -1,0 +1,166 @@
+"""One request of a crawl, from its lead to its result, its records and the leads that it gives."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from seed_assets.config.secrets import redact
+from seed_assets.config.settings import Limits
+from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
+from seed_assets.extraction.reading import Reading
+from seed_assets.sources.batches import Piece
+from seed_assets.sources.calls import Call
+from seed_assets.sources.crawling.html import is_html
+from seed_assets.sources.crawling.links import Links
+from seed_assets.sources.crawling.reading import Pages
+from seed_assets.sources.crawling.scope import Scope
+from seed_assets.sources.crawling.sitemaps import read_sitemap
+from seed_assets.sources.replies import GIVE_UP_AFTER, FetchError, LiveReplies, Reply
+from seed_assets.storage.frontier.protocol import Frontier, Lead, Result, State
+from seed_assets.storage.walks import Walk
+
+NOINDEX = "the page asks robots not to index it; with the site's permission, set `robots: false`"
+
+_DEEPEST_SITEMAP = 5
+
+
+@dataclass(slots=True)
+class Visit:
+    lead: Lead
+    results: list[Result] = field(default_factory=list)  # of the lead, and of the page that it redirected to
+    pieces: list[Piece] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    turned_back: str | None = None  # where a redirect led that was not followed
+
+
+class Visitor:
+    def __init__(
+        self,
+        source: Source,
+        limits: Limits,
+        scope: Scope,
+        replies: LiveReplies,
+        walk: Walk,
+        frontier: Frontier,
+        worker: str,
+    ) -> None:
+        self._scope, self._replies, self._walk, self._frontier, self._worker = scope, replies, walk, frontier, worker
+        self._pages, self._links = Pages(source, limits, replies, walk), Links(scope)
+        self._reading = Reading(source, source.parse_rule, limits)
+        self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
+        self._exhausted_in_a_row = Counter[str]()
+
+    async def visit(self, lead: Lead) -> Visit:
+        visit = Visit(lead)
+        try:
+            if self._exhausted_in_a_row[lead.host] >= GIVE_UP_AFTER:
+                message = f"{lead.url}: not tried, as {GIVE_UP_AFTER} pages of its host in a row had failed"
+                raise FetchError(message, exhausted=True)
+            async with self._replies.opening(self._call(visit), "page") as reply:
+                self._exhausted_in_a_row[lead.host] = 0
+                if self._is_new(visit, reply):
+                    await self._read(visit, reply)
+                else:
+                    reply.entry.role = "unused"
+        except SourceError as error:
+            self._fail(visit, error)
+        return visit
+
+    async def relink(self, lead: Lead, result: Result, reply: Reply | None) -> list[Lead]:
+        """The leads of a page that was finished, at the depth that it has now."""
+        if reply is None:
+            return self._onward(lead, self._scope.shown(result.note or ""))
+        content = await self._pages.read(reply, records=False)
+        return self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
+
+    def _call(self, visit: Visit) -> Call:
+        lead, scope = visit.lead, self._scope
+
+        def may_follow(url: str) -> bool:
+            onward = self._onward(lead, url)
+            # Coming back, or going on to a page that only redirects too, is how a server sets a cookie.
+            if scope.identity.of(url) == lead.id or (
+                onward and self._frontier.state_of(onward[0].id) in (None, "moved", "deep")
+            ):
+                return True
+            visit.turned_back = url
+            return False
+
+        url = scope.shown(lead.url)
+        series = f"crawl {self._pages.rule_for(url).pattern.pattern}"
+        if start := scope.calls.get(lead.id):
+            return replace(start, scope=series, may_follow=may_follow)
+        page_bytes = None if lead.nesting else self._page_bytes
+        return Call(url, series, linked_from=scope.shown(lead.parent or url), may_follow=may_follow, cut_at=page_bytes)
+
+    def _onward(self, lead: Lead, url: str) -> list[Lead]:
+        """A redirect is no step further from the start."""
+        onward = self._scope.lead(url, chosen=lead.nesting == 1)
+        if not onward or onward.refusal:
+            return []
+        return [onward._replace(depth=lead.depth, parent=lead.parent or lead.url, nesting=lead.nesting)]
+
+    def _is_new(self, visit: Visit, reply: Reply) -> bool:
+        """If the request ended at another page, the visit goes on as that page's, unless it is taken."""
+        lead = visit.lead
+        if reply.entry.url == lead.url or self._scope.identity.of(reply.url) == lead.id:
+            return True
+        onward = self._onward(lead, reply.url)
+        if not (onward and self._frontier.adopt(self._worker, onward[0])):
+            self._turn_back(visit, reply.url)
+            return False
+        _conclude(visit, "moved", onward[0].url)
+        visit.lead = onward[0]
+        return True
+
+    async def _read(self, visit: Visit, reply: Reply) -> None:
+        lead, document = visit.lead, reply.document
+        if not reply.is_cut and is_html(document):
+            content = await self._pages.read(reply)
+            visit.pieces = content.pieces
+            visit.leads = self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
+            _conclude(visit, "read", NOINDEX if content.noindex else None, reply.entry.page)
+        elif lead.nesting and (sitemap := read_sitemap(document, self._reading)):
+            if sitemap.is_index and lead.nesting >= _DEEPEST_SITEMAP:
+                raise SourceError(f"sitemap indexes are nested more than {_DEEPEST_SITEMAP - 1} deep")
+            nesting = lead.nesting + 1 if sitemap.is_index else 0
+            visit.leads = self._links.listed(reply.url, sitemap.urls, lead.url, nesting)
+            elsewhere = sitemap.urls and not visit.leads
+            note = f"none of its {len(sitemap.urls):,} URLs is within `crawl.hosts`, `include` and `exclude`"
+            _conclude(visit, "sitemap", note if elsewhere else None)
+        elif lead.nesting:
+            raise SourceError(f"it is neither an HTML page nor a sitemap, but {document.content_type or 'other data'}")
+        else:
+            why = f"it is no HTML page, but {document.content_type or 'other data'}"
+            if reply.is_cut and is_html(document):
+                why = f"it is larger than {self._page_bytes:,} bytes; raise `crawl.max_page_size`"
+            reply.entry.role, reply.entry.error = "unused", why
+            _conclude(visit, "skipped", f"{lead.url}: {redact(why)}")
+
+    def _fail(self, visit: Visit, error: SourceError) -> None:
+        lead, fetch = visit.lead, error if isinstance(error, FetchError) else FetchError("")
+        if visit.turned_back:
+            self._turn_back(visit, visit.turned_back)
+            return
+        self._exhausted_in_a_row[lead.host] = self._exhausted_in_a_row[lead.host] + 1 if fetch.exhausted else 0
+        self._walk.exhausted |= fetch.exhausted
+        # What the user named, or an index lists, is missed if it cannot be had.
+        state: State = (
+            "failed" if lead.nesting else "gone" if fetch.gone else "skipped" if fetch.forbidden else "failed"
+        )
+        _conclude(visit, state, redact(str(error)))
+
+    def _turn_back(self, visit: Visit, url: str) -> None:
+        visit.leads = self._onward(visit.lead, url)
+        if visit.leads:
+            _conclude(visit, "moved", visit.leads[0].url)
+            return
+        message = f"{visit.lead.url}: it redirects to {redact(url)[:500]}, which is outside the crawl"
+        if visit.lead.nesting:
+            _conclude(visit, "failed", f"{message}; start from there, or add its host to `crawl.hosts`")
+        else:
+            _conclude(visit, "skipped", message)
+
+
+def _conclude(visit: Visit, state: State, note: str | None, page: int | None = None) -> None:
+    visit.results.append(Result(visit.lead.id, state, note, page))

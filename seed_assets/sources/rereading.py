@@ -1,0 +1,34 @@
+"""Reads a walk's pages again, from the archive."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from seed_assets.sources.batches import Piece
+from seed_assets.sources.calls import headers_of
+from seed_assets.sources.crawling.account import carry_over
+from seed_assets.sources.crawling.reading import reread_pages
+from seed_assets.sources.pages import Level
+from seed_assets.sources.planning import Plan
+from seed_assets.sources.replies import ArchivedReplies
+from seed_assets.sources.walking import Walker
+from seed_assets.storage.archive import Archive, Entry
+from seed_assets.storage.walks import Walk
+
+
+async def reread(
+    plan: Plan,
+    levels: Sequence[Level],
+    archive: Archive,
+    old: Walk,
+    walk: Walk,
+    entries: Iterable[Entry],
+    emit: Callable[[Piece], None],
+    parents_at_once: int = 500,
+) -> None:
+    """`walk` is `old` before any of it is read."""
+    source, values = plan.source, plan.placeholders_of(walk)
+    replies = ArchivedReplies(source, archive, walk, headers_of(source, values))
+    if source.crawls:
+        carry_over(old, walk)
+        await reread_pages(source, levels[0].limits, replies, walk, entries, emit)
+    else:
+        await Walker(levels, replies, walk, values, emit, None, parents_at_once).reread(replies, entries)

@@ -1,0 +1,47 @@
+"""Opens a source's frontier, and names the workers that hold its leases."""
+
+import os
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+from seed_assets.storage.frontier.in_sqlite import SqliteFrontier
+from seed_assets.storage.frontier.protocol import Frontier
+
+
+@contextmanager
+def open_frontier(root: Path, source: str) -> Iterator[Frontier]:
+    with closing(SqliteFrontier(root, source)) as frontier:
+        yield frontier
+
+
+@contextmanager
+def leasing(frontier: Frontier) -> Iterator[str]:
+    """Gives a new worker's name. What it leaves unfinished waits again."""
+    worker = f"{socket.gethostname()} {os.getpid()} {_birth(psutil.Process())} {uuid.uuid4().hex[:8]}"
+    frontier.join(worker)
+    try:
+        yield worker
+    finally:
+        frontier.reclaim(lambda name: name == worker)
+
+
+def has_died(worker: str) -> bool:
+    """Known only on the worker's own machine. Elsewhere its lease has to expire."""
+    host, pid, birth, _ = worker.rsplit(" ", 3)
+    if host != socket.gethostname():
+        return False
+    try:
+        process = psutil.Process(int(pid))
+        return process.status() == psutil.STATUS_ZOMBIE or abs(_birth(process) - int(birth)) > 2
+    except psutil.Error:
+        return True
+
+
+def _birth(process: psutil.Process) -> int:
+    """Tells a process from a later one with the same number. Counted from the boot, as the clock may be set."""
+    return round(process.create_time() - psutil.boot_time())

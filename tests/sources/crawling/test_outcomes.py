@@ -1,0 +1,163 @@
+import pytest
+
+from seed_assets.config.loading import load_project
+from seed_assets.sources.dry_run import changes
+from seed_assets.sources.pruning import prune_source
+from seed_assets.storage.pruning import Pruner
+from tests.support.crawls import TITLE, asked, crawl, issues, page, serve, titles
+from tests.support.folder import fields
+from tests.support.site import Answer
+
+KEYED = {"parse_rule": {"fields": fields(url={"selector": "_url"}, title={"selector": "h1"})}, "key": "url"}
+
+
+def test_a_dead_link_is_listed_with_the_page_that_has_it_also_after_a_replay(folder, site):
+    assert crawl(folder, serve(site, a="b", b="dead")).status == "ok"
+    assert issues(folder) == [("dead_link", f"{site.url}/dead", f"{site.url}/b")]
+    assert folder.collect("pages", mode="replay").requests == 0
+    assert issues(folder) == [("dead_link", f"{site.url}/dead", f"{site.url}/b")]
+
+
+@pytest.mark.parametrize("mode", ["merge", "replace"])
+def test_a_failed_page_keeps_its_rows_and_those_behind_it_until_it_is_back(folder, site, mode):
+    crawl(folder, serve(site, a="b c", b="behind", c="", behind=""), mode=mode, **KEYED)
+    site.page("/b", Answer("oops", 500))
+    site.page("/c", page("c2"))
+    for run in ("due", "due", "replay"):
+        result = folder.collect("pages", mode=run)
+        assert result.status == "partial"
+        assert "1 page failed" in result.error
+        assert titles(folder) == ["a", "b", "behind", "c2"]
+        assert issues(folder) == [("failed_page", f"{site.url}/b", f"{site.url}/a")]
+        prune_source(folder.root, "pages", Pruner(before=1e12))
+    site.page("/b", page("b2"))
+    assert folder.collect("pages").status == "ok"
+    assert titles(folder) == (["a", "b2", "behind", "c2"] if mode == "merge" else ["a", "b2", "c2"])
+    assert issues(folder) == []
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(404, "failed"), (503, "unavailable")])
+def test_a_start_url_that_fails_replaces_nothing(folder, site, status, verdict):
+    crawl(folder, serve(site, a="b", b=""), mode="replace")
+    site.page("/a", Answer("", status))
+    result = folder.collect("pages")
+    assert (result.status, str(status) in result.error, titles(folder)) == (verdict, True, ["a", "b"])
+
+
+def test_a_forbidden_start_url_is_an_error(folder, site):
+    site.page("/robots.txt", b"User-agent: *\nDisallow: /")
+    result = crawl(folder, serve(site, a=""))
+    assert (result.status, "robots.txt" in result.error, asked(site)) == ("failed", True, [])
+
+
+def test_a_page_without_records_is_no_failure_but_a_crawl_without_any_is(folder, site):
+    site.page("/b", "<li>one</li><li>two</li>")
+    rule = {"fields": fields(title={"selector": "."})}
+    assert crawl(folder, serve(site, a="b"), parse_rule=rule | {"list_selector": "li"}).counts.sound == 2
+    assert (
+        '"dd" matches nothing'
+        in crawl(folder, f"{site.url}/a", "other", parse_rule=rule | {"list_selector": "dd"}).error
+    )
+    assert "crawl.extract" in crawl(folder, f"{site.url}/a", "third", crawl={"extract": "nowhere"}).error
+
+
+def test_a_redesign_is_refused(folder, site):
+    names = [f"p{n}" for n in range(30)]
+    crawl(folder, serve(site, a=" ".join(names), **dict.fromkeys(names, "")), **KEYED)
+    for name in names:
+        site.page(f"/{name}", "<h2>moved</h2>")
+    assert 'the field "title"' in folder.collect("pages").error
+    assert titles(folder) == sorted(["a", *names])
+
+
+def test_new_rules_are_applied_to_the_archive_without_a_request(folder, site):
+    crawl(folder, serve(site, a="b", b=""), crawl={"extract": "/b"})
+    site.visits.clear()
+    folder.source("pages", "crawl", f"{site.url}/a", parse_rule=TITLE)
+    project = folder.load()
+    assert "1 row would be added" in changes(project, project.sources["pages"], [""])
+    folder.collect("pages", mode="replay")
+    assert (titles(folder), site.visits) == (["a", "b"], [])
+
+
+def test_an_unchanged_page_is_not_sent_again_and_still_gives_its_links(folder, site):
+    def tagged(visit):
+        return Answer("", 304) if visit.headers["If-None-Match"] else Answer(page("a", "b"), headers={"ETag": '"1"'})
+
+    serve(site, b="")
+    crawl(folder, site.page("/a", tagged), mode="replace")
+    assert folder.collect("pages").counts.sound == 2
+    assert folder.values("SELECT status FROM raw.responses WHERE url LIKE '%/a' ORDER BY fetched_at") == [200, 304]
+
+
+def test_a_date_is_read_by_the_evidence_of_other_pages(folder, site):
+    site.page("/b", page("25/03/2024"))
+    crawl(
+        folder,
+        site.page("/a", page("01/02/2024", "b")),
+        parse_rule={"fields": fields(title={"selector": "h1", "type": "date"})},
+    )
+    assert [str(day) for day in titles(folder)] == ["2024-02-01", "2024-03-25"]
+
+
+def test_files_and_huge_pages_are_skipped_unread(folder, site):
+    def endless(kind):
+        def send(visit):
+            visit.socket.sendall(f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
+            while True:
+                visit.socket.sendall(b"<p>" + b"x" * 60_000)
+
+        return send
+
+    site.page("/film", endless("video/mp4"))
+    site.page("/huge", endless("text/html"))
+    site.page("/data", {"a": 1})
+    result = crawl(folder, serve(site, a="film huge data"), crawl={"max_page_size": "1MB"})
+    assert (result.status, titles(folder)) == ("ok", ["a"])
+    assert "3 skipped" in result.warnings[0]
+    assert len(folder.values("SELECT 1 FROM quality.issues WHERE message LIKE '%huge%max_page_size%'")) == 1
+    assert max(folder.values("SELECT size FROM raw.responses")) <= 2**16
+
+
+def test_max_pages_counts_pages_and_not_dead_links(folder, site):
+    result = crawl(folder, serve(site, a="dead b c d", b="", c="", d=""), crawl={"max_pages": 3})
+    assert (result.status, result.partitions[""].stopped) == ("ok", "reached max_pages")
+    assert titles(folder) == ["a", "b", "c"]
+
+
+def test_an_endless_calendar_ends_and_only_a_chosen_limit_is_a_success(folder, site):
+    start = site.page("/day", lambda visit: page(visit.query["n"], f"?n={int(visit.query['n']) + 1}")) + "?n=0"
+    result = crawl(folder, start)
+    assert (result.status, result.rows, "crawl.max_depth" in result.error) == ("partial", 1001, True)
+    result = crawl(folder, start, "near", crawl={"max_depth": 3})
+    assert (result.status, result.rows, result.partitions[""].stopped) == ("ok", 4, "reached max_depth")
+    folder.write_yaml("config/settings.yaml", {"limits": {"pages": 5}})
+    result = crawl(folder, start, "few")
+    assert (result.status, result.rows, "limits.pages" in result.error) == ("partial", 5, True)
+
+
+def test_growing_urls_end(folder, site):
+    for depth in range(9):
+        site.page("/" + "more/" * depth, page(depth, "more/"))
+    assert "crawl.max_repeats" in crawl(folder, f"{site.url}/").error
+    assert titles(folder) == ["0", "1", "2", "3"]
+    start = site.page("/q", lambda visit: page("q", visit.target + "x" * 500)) + "?x"
+    assert "crawl.max_url_length" in crawl(folder, start, "long").error
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ({"crawl": {"include": "("}}, "regular expression"),
+        ({"crawl": {"max_dept": 1}}, "max_depth"),
+        ({"crawl": {"hosts": "example.org/docs"}}, "not one host"),
+        ({"paginate": {"type": "link_header"}}, "crawl.follow"),
+        ({"source_type": "web_list", "crawl": {"max_depth": 1}}, "source_type: crawl"),
+        ({"crawl": {"rules": [{"match": "x", "parse_rule": {"fields": fields(title="int")}}]}}, "one column"),
+    ],
+)
+def test_mistakes_in_a_crawl_are_found_before_it_runs(folder, config, said):
+    source = {"source_type": "crawl", "url": "http://127.0.0.1/", "parse_rule": TITLE}
+    folder.write_yaml("config/sources/pages.yaml", source | config)
+    (error,) = load_project(folder.root).errors
+    assert said in str(error)
