@@ -1,5 +1,6 @@
 """DuckDB connections, and the one place where names and paths are quoted."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,8 @@ def text(value: str | Path) -> str:
 def connect(timezone: str = "UTC") -> duckdb.DuckDBPyConnection:
     """In memory, and never downloading an extension."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
-    db.execute("SET enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # a notebook without ipywidgets has no bar to turn off
+        db.execute("SET enable_progress_bar = false")
     db.execute(f"SET GLOBAL TimeZone = {text(timezone)}")
     return db
 
