@@ -5,6 +5,7 @@ python benchmarks/overhead.py [--rounds N]
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -34,12 +35,12 @@ class Case:
     words: list[str]
     prepare: Callable[[], object] = lambda: None
     variables: dict[str, str] = field(default_factory=dict)
-    seconds: list[float] = field(default_factory=list)
 
-    def run(self) -> float:
+    def run(self) -> tuple[float, float]:
+        """The seconds that passed, and the processor's seconds in all of its processes."""
         self.prepare()
         inherited = {name: value for name, value in os.environ.items() if name not in ("SEED_HOME", "DAGSTER_HOME")}
-        started = time.perf_counter()
+        started, used = time.perf_counter(), processor_seconds()
         subprocess.run(
             [BIN / self.words[0], *self.words[1:]],
             cwd=self.folder,
@@ -47,7 +48,12 @@ class Case:
             check=True,
             capture_output=True,
         )
-        return time.perf_counter() - started
+        return time.perf_counter() - started, processor_seconds() - used
+
+
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def stock(folder: Path) -> Case:
@@ -105,11 +111,11 @@ def main() -> None:
         }
         for title, (ours, other, limit) in pairs.items():
             ours.run(), other.run()  # not counted: sets up Dagster's history, and collects the stored partitions
-            for _ in range(rounds):
-                for case in (ours, other):
-                    case.seconds.append(case.run())
-            first, second = statistics.median(ours.seconds), statistics.median(other.seconds)
-            print(f"{title:<48} {first:5.2f} s : {second:5.2f} s = {first / second:4.2f} (at most {limit})", flush=True)
+            samples = [(*ours.run(), *other.run()) for _ in range(rounds)]
+            wall, cpu, other_wall, other_cpu = map(statistics.median, zip(*samples, strict=True))
+            print(f"{title} (goal: at most {limit})")
+            print(f"  elapsed   {wall:5.2f} s : {other_wall:5.2f} s = {wall / other_wall:4.2f}")
+            print(f"  processor {cpu:5.2f} s : {other_cpu:5.2f} s = {cpu / other_cpu:4.2f}", flush=True)
 
 
 if __name__ == "__main__":

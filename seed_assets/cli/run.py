@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from seed_assets.cli.main import sound_project
+from seed_assets.errors import SeedError
 from seed_assets.orchestration import forkserver, home
 
 if TYPE_CHECKING:
@@ -90,6 +91,8 @@ def _run(request: "Request", as_json: bool, verbose: bool) -> bool:
         click.echo(run_report.as_json(report))
     else:
         run_report.show(report)
+    if report.error:
+        raise SeedError(report.error)
     return report.ok
 
 

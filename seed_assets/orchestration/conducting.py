@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Protocol
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.errors import SeedError
 from seed_assets.orchestration import capacity, outcomes, selecting
 from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
 from seed_assets.orchestration.selecting import Request
@@ -51,10 +50,23 @@ def conduct(project: Project, request: Request, audience: Audience, verbose: boo
     with _Conductor(project, request, audience, verbose) as conductor:
         conductor.collect(sources)
         conductor.build(datasets)
+        error = _refresh_warehouse(project)
     return Report(
         {source.id: conductor.sources[source.id] for source in sources},
         {dataset.name: conductor.datasets[dataset.name] for dataset in datasets},
+        error,
     )
+
+
+def _refresh_warehouse(project: Project) -> str | None:
+    """Even when nothing ran: the project may have been moved, or a source taken out of it."""
+    from seed_assets.storage import warehouse
+
+    try:
+        warehouse.refresh(project)
+    except Exception as error:
+        return f"the warehouse is not up to date: {outcomes.explain(error)}"
+    return None
 
 
 class _Conductor(ExitStack):
@@ -93,9 +105,6 @@ class _Conductor(ExitStack):
             self._launcher.build(stale)
             while any(name not in self.datasets for name in stale):
                 self._listen()
-        from seed_assets.storage import warehouse
-
-        warehouse.refresh(self._project)
 
     def _stale(self, datasets: Sequence[Dataset]) -> list[str]:
         if not datasets:
@@ -117,7 +126,7 @@ class _Conductor(ExitStack):
         for source in sources:
             try:
                 batch = self._batch_of(source)
-            except SeedError as error:
+            except Exception as error:
                 outcomes.record_failure(self._project.root, source.id, outcomes.explain(error))
                 self._end(source.id, SourceOutcome("failed", outcomes.explain(error)))
                 continue

@@ -15,7 +15,6 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
-from seed_assets.errors import SeedError
 from seed_assets.orchestration import capacity, events, forkserver, instance, orders, outcomes
 from seed_assets.orchestration.watchdog import Watchdog
 from seed_assets.storage import locks
@@ -99,7 +98,7 @@ class Supervised(dg.Executor):
                 source = self._project.sources[tags[events.SOURCE_TAG]]
                 if source.id not in needed:
                     needed[source.id] = 0
-                    with suppress(SeedError):  # `commit` will meet the same error, and report it
+                    with suppress(Exception):  # `commit` will meet the same error, and report it
                         order = orders.order_of(self._project, source, context.dagster_run, context.instance)
                         needed[source.id] = capacity.shares(self._project, source, order.keys)
                 if int(tags[events.SHARE_TAG]) >= needed[source.id]:

@@ -1,6 +1,8 @@
 """Dagster's home folder, which holds the history of runs, and the variables that Dagster reads."""
 
+import io
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from seed_assets.storage import paths
@@ -34,8 +36,19 @@ def enter(workers: int | None = None) -> None:
     os.environ["SEED_HOME"] = str(root)
     if workers:
         os.environ[WORKERS_VARIABLE] = str(workers)
-    os.environ["DAGSTER_HOME"] = str(Path(os.environ.get("DAGSTER_HOME") or own_home(root)).expanduser().resolve())
+    chosen = os.environ.get("DAGSTER_HOME") or _from_dotenv(root) or own_home(root)
+    os.environ["DAGSTER_HOME"] = str(Path(chosen).expanduser().resolve())
     set_defaults()
+
+
+def _from_dotenv(root: Path) -> str | None:
+    """Dagster's own commands read it there too."""
+    with suppress(OSError, UnicodeError):  # the loader says what is wrong with the file
+        if "DAGSTER_HOME" in (text := (root / ".env").read_text("utf-8-sig")):
+            from dotenv import dotenv_values
+
+            return dotenv_values(stream=io.StringIO(text)).get("DAGSTER_HOME")
+    return None
 
 
 def set_defaults() -> None:

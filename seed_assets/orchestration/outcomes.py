@@ -43,11 +43,12 @@ Outcome = SourceOutcome | DatasetOutcome
 class Report(msgspec.Struct, frozen=True):
     sources: dict[str, SourceOutcome]
     datasets: dict[str, DatasetOutcome]
+    error: str | None = None  # that belongs to none of them
 
     @property
     def ok(self) -> bool:
         outcomes: list[Outcome] = [*self.sources.values(), *self.datasets.values()]
-        return all(outcome.status == "ok" for outcome in outcomes)
+        return not self.error and all(outcome.status == "ok" for outcome in outcomes)
 
 
 def of_source(result: SourceResult) -> SourceOutcome:

@@ -103,7 +103,7 @@ def stale_datasets(project: Project, busy: set[dg.AssetKey], marks: Marks) -> It
 def _collect(project: Project, source: Source) -> Iterator[dg.RunRequest]:
     try:
         keys = selecting.work_of(project, source, selecting.Request())
-    except SeedError as error:
+    except Exception as error:  # it must not keep the other sources from their runs
         outcomes.record_failure(project.root, source.id, outcomes.explain(error))
         return
     if keys is not None:
@@ -120,14 +120,18 @@ def _sensor(
     @dg.sensor(
         name=look.__name__,
         description=look.__doc__,
-        asset_selection=dg.AssetSelection.groups(naming.SOURCES, naming.DATASETS, naming.SUMMARIES),
+        asset_selection=dg.AssetSelection.all(),
         minimum_interval_seconds=_INTERVAL,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         marks = msgspec.json.decode(context.cursor or "{}", type=Marks)
         busy = {asset for run in open_runs(context.instance) for asset in run.asset_selection or ()}
-        requests = list(look(project, busy, marks))
-        return dg.SensorResult(requests, cursor=msgspec.json.encode(marks).decode())
+        try:
+            return dg.SensorResult(list(look(project, busy, marks)), cursor=msgspec.json.encode(marks).decode())
+        except Exception as error:
+            failure = SeedError(outcomes.explain(error))
+        # Outside the handler, or Dagster would store the first error, with any secret in it, as its context.
+        raise failure
 
     return sensor

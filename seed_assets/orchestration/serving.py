@@ -55,7 +55,9 @@ def serve(root: Path, listener: socket.socket, say: Callable[[str], None], ready
                 workspace.reload_workspace()
                 say("The config changed, and was loaded again.")
                 _say_mistakes(root, say)
-            if time.monotonic() - reported >= PROGRESS_SECONDS and (beats := heartbeats.read_all(root)):
+            if not (beats := heartbeats.read_all(root)):
+                reported = time.monotonic()
+            elif time.monotonic() - reported >= PROGRESS_SECONDS:
                 reported = time.monotonic()
                 say(progress_line(beats))
         raise SeedError("the web server stopped; `seed ui --verbose` shows why")

@@ -50,7 +50,6 @@ def source_asset(project: Project, source: Source) -> dg.AssetsDefinition:
         keys_by_input_name={"supplier": naming.source_key(supplier.source)} if supplier else None,
         keys_by_output_name={"result": key},
         partitions_def=partitioning.definition(source),
-        group_name=naming.SOURCES,
         descriptions_by_output_name={"result": _description(source)},
         tags_by_output_name={"result": naming.tags(source.tags) | {f"dagster/kind/{source.source_type}": ""}},
         metadata_by_output_name={"result": _metadata(source)},

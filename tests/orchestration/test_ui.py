@@ -52,9 +52,9 @@ def test_a_backfill_from_the_browser_shows_two_bad_days_and_mends_just_those(
 
     def backfill(choice):
         page.goto(partitions_page)
-        page.get_by_test_id("materialize-button").click()
+        page.get_by_role("button", name="Materialize…").click()
         page.get_by_role("dialog").get_by_role("button", name=choice, exact=True).click()
-        page.get_by_test_id("launch-button").click()
+        page.get_by_role("button", name=re.compile("^Launch (backfill|\\d)")).click()
 
     def rows_built():
         record = instance.get_latest_materialization_event(dg.AssetKey(["datasets", "calendar"]))
@@ -82,7 +82,8 @@ def test_a_backfill_from_the_browser_shows_two_bad_days_and_mends_just_those(
 
     ui.send_signal(signal.SIGINT)
     _, said = ui.communicate()
-    assert (ui.returncode, said.splitlines()) == (0, ["The config changed, and was loaded again.", "Stopped."])
+    lines = [line for line in said.splitlines() if not line.startswith(("sources/", "datasets/"))]
+    assert (ui.returncode, lines) == (0, ["The config changed, and was loaded again.", "Stopped."])
 
 
 def test_a_port_that_is_taken_is_bad_usage(folder):
