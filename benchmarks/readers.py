@@ -124,12 +124,13 @@ def measure(case: Case, count: int, folder: Path) -> tuple[float, float]:
     pages = 200 if count == SMALL else 1
 
     def read() -> None:
-        batch, rows = [], 0
+        batch, size, rows = [], 0, 0
         for _ in range(pages):
             for chunk in reader.open(document).chunks():
                 batch.append(chunk)
-                if pages == 1 and sum(chunk.size for chunk in batch) > CHUNK_BYTES:
-                    rows, batch = rows + reader.frame(batch).height, []
+                size += chunk.size
+                if size > CHUNK_BYTES:
+                    batch, size, rows = [], 0, rows + reader.frame(batch).height
         assert rows + reader.frame(batch).height == count * pages
 
     repeats = 1 if count > 100_000 else 2

@@ -43,7 +43,7 @@ class Chunk(Protocol):
 
     @property
     def decimal_mark(self) -> str | None:
-        """The mark that the format implies ("." in JSON, XML, a page in English or a comma-separated file), if it does."""
+        """The mark that the format implies ("." in JSON, XML, an English page or comma-separated text), if it does."""
 
 
 class Page(Protocol):
