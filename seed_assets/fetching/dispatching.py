@@ -48,18 +48,18 @@ class Dispatcher:
         self._transport = Transport[Job](source.timeout, state / "spool", source.source_type == "file", meter)
         self.cookies, self.paused_for, self.is_throttled = self._transport.cookies, self._queues.paused_for, False
         self.resting = self._queues.resting
-        self._session: Session | None = None
+        self.session: Session | None = None
         if isinstance(source.auth, FormLogin):
             from seed_assets.fetching import sessions
 
-            self._session = sessions.Session(project.root, source.auth, self)
+            self.session = sessions.Session(project.root, source.auth, self)
 
     def close(self) -> None:
         self._transport.close()
         self._ledger.close()
         self._credentials.close()
-        if self._session:
-            self._session.close()
+        if self.session:
+            self.session.close()
 
     def job(self, request: Request, headers: Mapping[str, str], then: Callable[[Outcome], None]) -> Job:
         """Raises ValueError for what is no http(s) URL."""
@@ -76,7 +76,7 @@ class Dispatcher:
         return job.target.origin in self._own.logins and not job.is_anonymous
 
     def send(self, job: Job) -> None:
-        if self._session and self._session.holds(job):
+        if self.session and self.session.holds(job):
             return
         if self._robots and not job.errand:
             rules = self._robots.rules_for(job)
@@ -89,9 +89,17 @@ class Dispatcher:
             self._queues.host(job.target.origin).crawl_delay = rules.crawl_delay
         self._queues.add(job)
 
+    def cancel(self, job: Job) -> None:
+        """It gets no outcome, and gives its place at the host back."""
+        job.is_cancelled = True
+        if job.is_out:
+            job.is_out = False
+            self._transport.abort(job)
+            self._queues.release(self._queues.host(job.target.origin))
+
     def start_ready(self) -> bool:
-        if self._session:
-            self._session.attend(is_idle=not self._transport)
+        if self.session:
+            self.session.attend(is_idle=not self._transport)
         at_once = 1 if self.is_throttled else max(_AT_ONCE, self._source.concurrency)
         ready, refused = self._queues.take(at_once - len(self._transport))
         for job in refused:
@@ -100,7 +108,7 @@ class Dispatcher:
         for job in ready:
             host = self._queues.host(job.target.origin)
             try:
-                if not (self._session and self._session.holds(job)):
+                if not (job.is_cancelled or (self.session and self.session.holds(job))):
                     self._start(job)
             except NotSent as reason:
                 self._not_sent(job, reason)
@@ -145,18 +153,16 @@ class Dispatcher:
         host = self._queues.host(job.target.origin)
         if job.proxy and self._proxies.deserves_another(job.proxy, job.failed_proxies, exchange):
             self._queues.release(host)
-            job.failed_proxies += (job.proxy,)
             job.note(response)
             self._queues.add(job)
             return
-        job.failed_proxies = ()
         pause = pause_asked(response)
         is_throttled = status in (429, 503) or (status == 403 and pause is not None)
         self._observe(host, exchange, is_throttled)
         can_wait = not pause or self._queues.pause(host, pause)
         if tokens and job.token and 200 <= status < 400:
             tokens.accepted()
-        if self._session and not fault and not is_throttled and self._session.is_refused(job, response):
+        if self.session and not fault and not is_throttled and self.session.is_refused(job, response):
             return
         if fault is Fault.FORBIDDEN:
             job.then(job.failed(PRIVATE, forbidden=True))

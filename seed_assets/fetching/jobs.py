@@ -1,7 +1,7 @@
 """A request on its way through redirects and retries."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from seed_assets.fetching.failures import failure
@@ -31,7 +31,7 @@ class Job:
     refusals: int = 0  # that were met with another token or login
     token: str | None = None  # the OAuth2 token of the last attempt, or the id of its login
     proxy: str = ""  # of the last attempt
-    failed_proxies: tuple[str, ...] = ()
+    failed_proxies: list[str] = field(default_factory=list)
 
     def note(self, response: Response) -> None:
         self.earlier += (replace(response, body=b""),)

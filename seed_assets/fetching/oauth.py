@@ -137,7 +137,6 @@ class Tokens:
                     pass
                 if not self._proxies.deserves_another(proxy, failed, exchange := finished[0][1]):
                     return exchange
-                failed.append(proxy)
 
 
 def _fields(exchange: Exchange) -> dict[str, Any]:

@@ -35,32 +35,33 @@ class Proxies:
             self._rest(proxy)  # One request is enough to find out whether it is back.
         return proxy
 
-    def deserves_another(self, proxy: str, failed: Sequence[str], exchange: Exchange) -> bool:
-        """Learns from an attempt, and says whether it is to be made again through another proxy."""
+    def deserves_another(self, proxy: str, failed: list[str], exchange: Exchange) -> bool:
+        """Learns from an attempt, updates `failed`, and says whether to go on at once through another proxy."""
         response = exchange.response
         if proxy not in self._turns:
             return False
-        untried = [each for each in self._turns if each != proxy and each not in failed]
-        if exchange.fault is Fault.PROXY:
-            self._set_aside(proxy)
-            if not untried and len(self._turns) > 1:
-                response.error = f"none of the {len(self._turns)} proxies works; last, {response.error}"
-            return bool(untried)
         is_silent = exchange.fault is Fault.PASSING and not response.status
-        if is_silent or (response.status in _GATEWAY and "retry-after" not in response.headers):
-            # The proxy or the host may be at fault. Two proxies that have worked before settle that it is the host.
-            return len(self._proven & {proxy, *failed}) < 2 and bool(untried)
-        self._proven.add(proxy)
-        self._resting_until.pop(proxy, None)
-        del self._failures[proxy]
-        for other in failed:
-            if other != proxy:
-                self._set_aside(other)
+        if exchange.fault is Fault.PROXY:
+            self._proven.discard(proxy)
+            self._rest(proxy)
+        elif not is_silent and (response.status not in _GATEWAY or "retry-after" in response.headers):
+            self._proven.add(proxy)
+            self._resting_until.pop(proxy, None)
+            del self._failures[proxy]
+            while failed:
+                self._rest(failed.pop())
+            return False
+        failed.append(proxy)
+        # Silence may be the host's. Two proxies that have worked before settle that it is.
+        is_hosts = exchange.fault is not Fault.PROXY and len(self._proven.intersection(failed)) > 1
+        if len(failed) < len(self._turns):
+            return not is_hosts
+        failed.clear()
+        if response.error and not is_hosts:
+            count, hint = len(self._turns), "" if exchange.fault is Fault.PROXY else "; check `proxy` and the host"
+            start = f"none of the {count} proxies works; last, " if count > 1 else ""
+            response.error = f"{start}{response.error}{hint}"
         return False
-
-    def _set_aside(self, proxy: str) -> None:
-        self._proven.discard(proxy)
-        self._rest(proxy)
 
     def _rest(self, proxy: str) -> None:
         now = time.monotonic()

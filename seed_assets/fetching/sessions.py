@@ -41,8 +41,14 @@ class Session:
         self._held: list[Job] = []
         self._accuser: Job | None = None  # the first to find that the session had lapsed
         self._made_for: Job | None = None  # the accuser for which this worker made the present login
+        self._closed: set[str] = set()  # URLs that a fresh login did not open
         self._futile = 0  # logins since a request last succeeded
         self._made_at = -math.inf
+
+    @property
+    def is_logging_in(self) -> bool:
+        """Other workers wait meanwhile, so this one must go on polling."""
+        return self._attempt is not None
 
     def holds(self, job: Job) -> bool:
         """Takes the job over, unless it can be sent as it is."""
@@ -76,15 +82,17 @@ class Session:
         delete_spooled(response)
         if is_form and job.request.linked_from and not job.hops and self._is_login_page(job.target.url):
             job.note(response)
-            job.then(job.failed("not collected, as it is the login page", forbidden=True))
-        elif is_fresh or is_futile or job.refusals >= _REFUSALS:
+            job.then(job.failed("not collected, as it is the login page", forbidden=not job.page_headers))
+        elif is_fresh or is_futile or job.request.url in self._closed or job.refusals >= _REFUSALS:
+            if is_fresh and job.page_headers:  # Each page of the site may ask for it again.
+                self._closed.add(job.request.url)
             is_status = response.status in (401, 403)
             cause = cause_of(response).removesuffix("; check `auth`") if is_status else "the site asks for the login"
             response.body = b""
             advice = "check `auth.fields`, and that this account may see the page"
             job.then(job.failed(f"{cause}, even after a fresh login; {advice}", response))
         else:
-            if not self._has_lapsed:
+            if not self._has_lapsed and job.token == login.id:
                 self._has_lapsed, self._accuser = True, job
             job.refusals += 1
             job.note(response)

@@ -57,15 +57,16 @@ class Transport(Generic[T]):
         self._wait(min(timeout, _LOOK_EVERY), bell)
         return self._advance()
 
+    def abort(self, tag: T) -> None:
+        curl = next(curl for curl, (_, each) in self._busy.items() if each is tag)
+        self._release(curl)[0].abandon()
+
     def close(self) -> None:
-        for curl, (handle, _) in self._busy.items():
-            self._multi.remove_handle(curl)
-            handle.abandon()
-            curl.close()
+        for curl in list(self._busy):
+            self._release(curl)[0].abandon()
         for handles in self._idle.values():
             for handle in handles:
                 handle.curl.close()
-        self._busy.clear()
         self._idle.clear()
         self._multi.close()
         self.cookies.close()
@@ -114,8 +115,12 @@ class Transport(Generic[T]):
         return time.monotonic() < self._resume_at
 
     def _finish(self, curl: pycurl.Curl, now: float, code: int = 0, detail: str = "") -> tuple[T, Exchange]:
+        handle, tag = self._release(curl)
+        return tag, handle.finish(now, code, detail)
+
+    def _release(self, curl: pycurl.Curl) -> tuple[Handle, T]:
         handle, tag = self._busy.pop(curl)
         self._metered.pop(curl, None)
         self._multi.remove_handle(curl)
         self._idle[handle.route].append(handle)
-        return tag, handle.finish(now, code, detail)
+        return handle, tag

@@ -41,7 +41,7 @@ def test_what_cannot_be_read_says_why(client, fetch, folder):
     assert "not a file" in fetch("pipe").failure
     assert "not a file" in fetch(".").failure
     assert "no path" in client("a").get("a\0b").failure
-    assert "only http" in fetch("ftp://127.0.0.1/a").failure
+    assert "only http" in client("a").get("ftp://127.0.0.1/a").failure
     assert "`limits.reply_bytes`" in fetch(folder.write("a", "abc"), settings={"limits": {"reply_bytes": 2}}).failure
 
 

@@ -83,6 +83,15 @@ def test_a_failing_host_is_not_blamed_on_the_proxies(client, site, proxy, closed
     assert [way.served for way in ways] == [count + 1 for count in before]
 
 
+def test_proxies_that_fall_silent_together_are_set_aside_too(client, site, proxy):
+    ways, url = [proxy() for _ in range(3)], site.page("/a", HI)
+    fetcher = client(url, proxy=[way.url for way in ways], concurrency=1)
+    fetcher.all([url] * 3)
+    ways[0].mood = ways[1].mood = "rude"
+    assert [fetcher.get(url).failure for _ in range(6)] == [None] * 6
+    assert [way.connections for way in ways] == [2, 2, 7]
+
+
 def test_an_oauth_token_comes_through_the_proxies_too(fetch, site, proxy, closed):
     token_url = site.page("/token", Answer({"access_token": "t0ken-by-proxy"}, headers=HI.headers))
     way, auth = proxy(), {"type": "oauth2", "token_url": token_url, "client_id": "me"}

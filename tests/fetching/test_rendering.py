@@ -12,7 +12,8 @@ import pytest
 
 from seed_assets.fetching import addresses
 from seed_assets.fetching.browser import launching
-from tests.support.club import Club
+from seed_assets.sources.fingerprints import RequestPrints
+from tests.support.club import FORM, Club
 from tests.support.folder import fields
 from tests.support.proxies import Proxy
 from tests.support.site import Answer
@@ -144,6 +145,41 @@ def test_credentials_serve_the_own_pages_alone(client, site, other_site):
 
 
 @needs_browser
+@pytest.mark.parametrize(
+    "asking", ["location = '/login'", f"document.body.innerHTML = `{FORM}`"], ids=["goes", "draws"]
+)
+def test_a_script_that_asks_for_the_login_gets_a_new_one(client, site, asking):
+    club = Club(site)
+    club.refusal = f"<body><script>{asking.replace('<', '<`+`')}</script>"
+    url = site.page("/a", club.private(app("return 'inside'")))
+    fetcher = client(url, render=True, auth=club.auth)
+    assert heading(fetcher.get(url)) == "inside"
+    club.session = None
+    assert (heading(fetcher.get(url)), club.logins) == ("inside", 2)
+    outcome = fetcher.get(site.page("/never", club.refusal))
+    assert ("login" in outcome.failure, outcome.forbidden) == (True, False)
+
+
+@needs_browser
+def test_a_request_that_outlasts_its_page_gives_its_place_back(client, site):
+    over = threading.Event()
+    site.page("/news", lambda visit: over.wait(60) and "")
+    url = site.page("/a", app("fetch('/news'); await new Promise(go => setTimeout(go, 500)); return 'drawn'"))
+    keys = {"concurrency": 1, "timeout": {"read": 60}}
+    assert heading(client(url, render=H1, **keys).get(url)) == "drawn"
+    assert client(url, **keys).get(url).failure is None
+    over.set()
+
+
+@needs_browser
+def test_a_forbidden_script_is_not_passed_over_unless_a_selector_shows_that_the_page_is_whole(fetch, site):
+    site.page("/robots.txt", b"User-agent: *\nDisallow: /app.js")
+    url = site.page("/a", "<h1>shell</h1><script src=/app.js></script>")
+    assert "robots.txt" in fetch(url, render=True, robots=True).failure
+    assert heading(fetch(url, render=H1, robots=True)) == "shell"
+
+
+@needs_browser
 def test_the_browser_has_no_way_round_the_fetcher(client, site, tmp_path, monkeypatch):
     monkeypatch.setattr(addresses, "is_private", lambda address: address != "127.0.0.1")
     (tmp_path / "mine.txt").write_text("mine")
@@ -155,9 +191,10 @@ def test_the_browser_has_no_way_round_the_fetcher(client, site, tmp_path, monkey
             <link rel=prefetch href=http://{place}/p><iframe src=http://{place}/></iframe><iframe src=/jump></iframe>"""
         tries = f"""new WebSocket('ws://{place}'); new Worker('/worker.js'); window.open('http://{place}/');
             navigator.sendBeacon('http://{place}/'); navigator.serviceWorker.register('/picture.js').catch(() => 0);
+            await new Promise(go => setTimeout(go, 1000));
             const urls = ['http://{place}/', '/jump', '{(tmp_path / "mine.txt").as_uri()}'];
             return (await Promise.allSettled(urls.map(url => fetch(url, {{mode: 'no-cors'}})))).map(r => r.status)"""
-        fetcher = client(site.url, render=True)
+        fetcher = client(site.url, render=H1)
         outcome = fetcher.get(site.page("/a", markup + app(tries).replace("innerHTML =", "innerHTML +=")))
         assert heading(outcome) == "rejected,rejected,rejected"
         assert fetcher.get(site.page("/b", f"<script>location = 'http://{place}/'</script>")).forbidden
@@ -165,12 +202,20 @@ def test_the_browser_has_no_way_round_the_fetcher(client, site, tmp_path, monkey
 
 
 @needs_browser
-def test_a_drawn_page_is_archived_and_replayed_and_fetched_again_when_render_changes(folder, site):
+def test_a_drawn_page_is_archived_and_replayed(folder, site):
     url = site.page("/a", Answer(app("return 'é'").encode("cp1252"), headers={"Content-Type": "text/html"}))
     rule = {"fields": fields(title={"selector": "h1"})}
     folder.source("s", "web_list", url, render=H1, parse_rule=rule, source_encoding="windows-1252")
     assert folder.collect("s").status == folder.collect("s", mode="replay").status == "ok"
     assert (folder.values("SELECT title FROM sources.s"), len(site.visits_to("/a"))) == (["é"], 1)
+
+
+def test_how_a_page_is_drawn_is_part_of_its_request(folder):
+    def fingerprint(render):
+        folder.source("s", "web_list", "https://example.org/", render=render)
+        return RequestPrints(folder.load().sources["s"]).of({})
+
+    assert len({fingerprint(render) for render in (False, True, H1, H1 | {"timeout": 60})}) == 3
 
 
 WORKER = """

@@ -28,7 +28,8 @@ class Needs:
             need.outcome.set_result(Outcome(None, failure(request.url, "is no valid URL")))
             return None
         job.public_only |= page.public_only
-        job.is_anonymous, job.agent = not dispatcher.is_own(asker), need.order.agent
+        is_link = need.is_page and request.method == "GET"
+        job.is_anonymous, job.agent = not (is_link or dispatcher.is_own(asker)), need.order.agent
         job.page_headers = tuple(pair for pair in need.headers.items() if not pair[0].startswith(_NOT_PASSED_ON))
         key = (request.url, job.public_only, job.is_anonymous) if need.kind in ("script", "stylesheet") else None
 

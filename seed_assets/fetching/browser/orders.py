@@ -27,6 +27,7 @@ class Need:
     request: Request
     kind: str  # Playwright's resource type
     headers: dict[str, str]
+    is_page: bool  # the tab itself moves on to this
     outcome: Future[Outcome] = field(default_factory=Future)
 
 

@@ -16,13 +16,13 @@ from seed_assets.errors import SourceError
 from seed_assets.fetching.bodies import delete_spooled, size_limit
 from seed_assets.fetching.browser.launching import find_program
 from seed_assets.fetching.browser.needs import Needs
-from seed_assets.fetching.browser.orders import Order, Undrawn, is_html
+from seed_assets.fetching.browser.orders import Need, Order, Undrawn, is_html
 from seed_assets.fetching.deadlines import Clock, total_of
 from seed_assets.fetching.dispatching import Dispatcher
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.headers import agents_of
 from seed_assets.fetching.jobs import Job
-from seed_assets.fetching.messages import Outcome
+from seed_assets.fetching.messages import Outcome, Response
 
 if TYPE_CHECKING:
     from seed_assets.fetching.browser.hosting import BrowserThread
@@ -63,12 +63,13 @@ class Renderer:
 
     def attend(self) -> None:
         for need in self._browser.take_needs() if self._browser else ():
-            if (drawing := self._drawings.get(need.order)) and (job := self._needs.send(need, drawing.job)):
-                drawing.unsettled.append((job, need.outcome))
+            if drawing := self._drawings.get(need.order):
+                self._serve(need, drawing)
         before = self._clock.now
         passed = self._clock.tick(_BETWEEN_LOOKS) - before
-        for order, drawing in list(self._drawings.items()):
-            self._look_at(order, drawing, passed)
+        if not (self._dispatcher.session and self._dispatcher.session.is_logging_in):
+            for order, drawing in list(self._drawings.items()):
+                self._look_at(order, drawing, passed)
         room = 1 if self._dispatcher.is_throttled else min(self._source.concurrency, _MOST_TABS)
         while self._waiting and self._begun < room:
             self._begin(self._waiting.popleft())
@@ -105,6 +106,28 @@ class Renderer:
         order = Order(document.url + "".join(job.request.url.partition("#")[1:]), document, job.agent, visible)
         self._drawings[order] = _Drawing(job, then, self._browser.draw(order))
 
+    def _serve(self, need: Need, drawing: _Drawing) -> None:
+        moved = Response(
+            need.order.document.url, 302, need.order.document.fetched_at, 0, {"location": need.request.url}
+        )
+        if need.is_page and self._is_refused(drawing, moved):
+            self._end(need.order)
+            delete_spooled(need.order.document)
+        elif job := self._needs.send(need, drawing.job):
+            drawing.unsettled.append((job, need.outcome))
+
+    def _is_refused(self, drawing: _Drawing, response: Response) -> bool:
+        """A script, too, may ask for the login. The page then starts again after a new one."""
+        session = self._dispatcher.session
+        return session is not None and session.is_refused(drawing.job, response)
+
+    def _end(self, order: Order) -> bool:
+        """Whether it was cut short."""
+        drawing = self._drawings.pop(order)
+        for job, _ in drawing.unsettled:
+            self._dispatcher.cancel(job)
+        return drawing.drawn.cancel()
+
     def _look_at(self, order: Order, drawing: _Drawing, passed: float) -> None:
         drawing.unsettled = [pair for pair in drawing.unsettled if not pair[1].done()]
         # Waiting for a budget, a retry or a login is not the page's doing.
@@ -113,11 +136,8 @@ class Renderer:
         allowed = self._render.timeout or total_of(self._source.timeout)
         if not drawing.drawn.done() and drawing.seconds <= allowed:
             return
-        for job, _ in drawing.unsettled:
-            job.is_cancelled = True
-        del self._drawings[order]
         try:
-            if drawing.drawn.cancel():
+            if self._end(order):
                 raise Undrawn(self._lateness(order, allowed))
             outcome = self._drawn(order, drawing, *drawing.drawn.result())
         except Undrawn as reason:
@@ -133,8 +153,9 @@ class Renderer:
         except SourceError as error:
             outcome = drawing.job.failed(str(error), order.document)
         delete_spooled(order.document)
-        self._begun -= 1
-        drawing.then(outcome)
+        if outcome.failure or not outcome.response or not self._is_refused(drawing, outcome.response):
+            self._begun -= 1
+            drawing.then(outcome)
 
     def _drawn(self, order: Order, drawing: _Drawing, url: str, html: str) -> Outcome:
         if not is_remote(url):

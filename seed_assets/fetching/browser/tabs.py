@@ -33,6 +33,7 @@ class Tab:
         self._order, self._source, self._limit, self._ask = order, source, limit, ask
         self._fetched = {order.document.url: order.document}  # documents that the tab is about to ask for
         self._broken: asyncio.Future[Undrawn] = asyncio.get_running_loop().create_future()
+        self._wait_for = source.render.wait_for if source.render else None
         self._asked = self._waiting = 0
         self._active_at = time.monotonic()
 
@@ -58,7 +59,7 @@ class Tab:
                 await context.close()
 
     async def _work(self, context: BrowserContext) -> tuple[str, str]:
-        order, render = self._order, self._source.render
+        order = self._order
         context.set_default_timeout(0)  # The fetcher keeps the time, as it knows what waits for a budget.
         await context.add_init_script(_NO_PEERS)
         for cookie in order.cookies:
@@ -69,12 +70,12 @@ class Tab:
         order.is_open = True
         await page.goto(order.url, wait_until="commit")
         while True:
-            if render and render.wait_for:
-                selector = re.sub(r":contains\(\s*([\"']?)(.*?)\1\s*\)", _as_has_text, render.wait_for)
+            if self._wait_for:
+                selector = re.sub(r":contains\(\s*([\"']?)(.*?)\1\s*\)", _as_has_text, self._wait_for)
                 await page.wait_for_selector(f"css={selector}", state="attached")
                 await page.wait_for_load_state("domcontentloaded")
             try:
-                if not (render and render.wait_for):
+                if not self._wait_for:
                     await self._come_to_rest()
                 if await page.evaluate(_SIZE) > self._limit.size:
                     raise Undrawn(f"once drawn, {self._limit.complaint}")
@@ -154,13 +155,14 @@ class Tab:
         # The transport has no HEAD; the browser drops the body.
         method = "GET" if asked.method == "HEAD" else asked.method
         request = Request(url, method, asked.post_data_buffer, headers.get("content-type"), asker)
-        need = Need(self._order, request, asked.resource_type, headers)
+        need = Need(self._order, request, asked.resource_type, headers, is_page)
         self._ask(need)
         outcome = await asyncio.shield(asyncio.wrap_future(need.outcome))
         if outcome.failure:
             self._order.misses.append(outcome.failure)
             # What the page's own host could not deliver would leave a gap that looks like a page with less on it.
             is_cut = outcome.exhausted or bool(outcome.response and outcome.response.error)
+            is_cut |= outcome.forbidden and not self._wait_for  # Nothing else would show that it mattered.
             if is_page or (is_cut and _home(url) == _home(self._page.url) and need.kind != "stylesheet"):
                 cause = f"it needs {outcome.failure}"
                 self._break(Undrawn(cause, exhausted=outcome.exhausted, forbidden=is_page and outcome.forbidden))
