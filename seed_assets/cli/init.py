@@ -62,5 +62,6 @@ def _example() -> dict[Path, bytes]:
     """A wheel has it inside the package; in a checkout it is the repository's own project."""
     package = Path(__file__).resolve().parent.parent
     home = package / "example" if (package / "example").is_dir() else package.parent
-    paths = [home / "workspace.yaml", *home.glob("config/**/*.yaml"), *home.glob("data/example/**/*.*")]
+    for_dagster = [home / "workspace.yaml", home / "dagster.yaml"]
+    paths = [*for_dagster, *home.glob("config/**/*.yaml"), *home.glob("data/example/**/*.*")]
     return {path.relative_to(home): path.read_bytes() for path in paths}
