@@ -1,5 +1,6 @@
 """The assets, run in this process."""
 
+import logging
 import sqlite3
 from contextlib import closing
 
@@ -70,6 +71,19 @@ def test_a_supplier_gives_dagster_the_partitions_that_it_now_holds(folder, insta
         assert materialize(folder, instance, selection=[naming.source_key("cities")]).success
         scheme = partitioning.definition(folder.load().sources["air"])
         assert sorted(scheme.get_partition_keys(dynamic_partitions_store=instance)) == cities
+
+
+def test_starting_a_run_leaves_the_logging_of_other_threads_alone(folder, instance):
+    class Busy(logging.NullHandler):
+        flushed = False
+
+        def flush(self):  # called, under the lock of all logging, by whatever sets it up again
+            self.flushed = True
+
+    folder.csv("rows", "id\n1\n")
+    other_runs = Busy()
+    assert materialize(folder, instance).success
+    assert not other_runs.flushed
 
 
 def test_no_secret_reaches_the_history(folder, site, instance):
