@@ -89,7 +89,7 @@ def _build(
         soundness=found.soundness,
         basis=upstream.basis,
         content=found.content,
-        outcome=digest(found.content, dataset.model_dump_json(), table.fields, troubles, found.shares),
+        outcome=digest(found.content, dataset.recipe, table.fields, troubles, found.shares),
     )
     stored = {"summary": work.write(f"FROM {summary.relation}", "summary.parquet", "FORMAT parquet")}
     if built.holes:

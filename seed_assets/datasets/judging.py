@@ -57,13 +57,17 @@ def _applies(work: Workspace, check: str, rows: str, known: bool) -> bool:
         if len(work.db.extract_statements(f"SELECT {check}\n")) != 1:
             raise DatasetError(f"the check `{check}` must be one condition")
         try:
-            kinds = work.types(f"(SELECT ({check}\n), _suspect FROM {rows})")
-        except duckdb.BinderException:
+            # QUALIFY takes a window function but refuses an `unnest`, which would multiply the rows.
+            probe = f"SELECT _suspect, ({check}\n) FROM {rows} QUALIFY ({check}\n) IS NULL OR row_number() OVER () = 0"
+            kinds = work.db.sql(probe).types[1:]
+        except duckdb.BinderException as error:
+            if "aggregate" in str(error):
+                raise DatasetError(f"the check `{check}` is about one row; give its aggregate an `OVER ()`") from None
             if known:
                 raise
             return False  # it names a field of an input that has stored nothing, and a null would pass
-    if (kind := next(iter(kinds.values()))) != "BOOLEAN":
-        raise DatasetError(f"the check `{check}` gives {kind}, not true or false; compare it with something")
+    if (given := ", ".join(map(str, kinds))) != "BOOLEAN":
+        raise DatasetError(f"the check `{check}` gives {given}, not true or false; make it one comparison")
     return True
 
 

@@ -13,18 +13,18 @@ from seed_assets.storage import views
 from seed_assets.storage.sql import name, text
 
 # The CSV writer with nothing quoted, which is the one that takes a text to put before and after the rows.
-_LINES = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'"
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+LINES = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'"
+FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
 def write_result(work: Workspace, table: Table, head: Mapping[str, object]) -> Path:
     opening = msgspec.json.Encoder(decimal_format="number").encode(head).decode()[:-1] + ',\n"records":[\n'
-    options = f"{_LINES}, PREFIX {text(opening)}, NEW_LINE ',\n', SUFFIX '\n]}}\n'"
+    options = f"{LINES}, PREFIX {text(opening)}, NEW_LINE ',\n', SUFFIX '\n]}}\n'"
     return work.write(_records(table), "result.json", options)
 
 
 def write_anomalies(work: Workspace, table: Table) -> Path:
-    return work.write(f"{_records(table)} WHERE _suspect", "anomalies.jsonl", _LINES)
+    return work.write(f"{_records(table)} WHERE _suspect", "anomalies.jsonl", LINES)
 
 
 def write_summary(work: Workspace, summary: Summary) -> Path:
@@ -70,4 +70,4 @@ def _records(table: Table) -> str:
 
 def inert(value: str) -> str:
     """A spreadsheet takes a cell that starts with a quote for text."""
-    return f"CASE WHEN regexp_matches({value}, {text(_FORMULA)}) THEN '''' || {value} ELSE {value} END"
+    return f"CASE WHEN regexp_matches({value}, {text(FORMULA)}) THEN '''' || {value} ELSE {value} END"

@@ -67,7 +67,7 @@ def upstream_of(project: Project, dataset: Dataset) -> Upstream:
         if project.sources[id].schedule
     }
     basis = digest(
-        dataset.model_dump_json(),
+        dataset.recipe,
         is_volatile(dataset) and now.astimezone(ZoneInfo(dataset.timezone)).date(),
         [(project.sources[id].model_dump_json(include={"key", "parse_rule"}), fresh.get(id, 1) < 1) for id in sources],
         [s and (s.status, s.failed_partitions, s.content, s.types, s.repeats) for s in sources.values()],

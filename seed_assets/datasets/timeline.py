@@ -27,7 +27,7 @@ def timeline(work: Workspace, table: Table, time: str, by: Sequence[str], fields
             f'`time` names "{time}", which is {type_name(kind)}; give that field the `type` date, datetime or int'
         )
     columns = "".join(f"{name(field)}, " for field in by)
-    timed = f"{table.observed(time)} IS NOT NULL AND NOT _suspect"  # a suspect row is as good as absent
+    timed = f"isfinite({table.observed(time)}) AND NOT _suspect"  # a suspect row is as good as absent
     labels = work.table(
         "labels",
         f"""SELECT {columns} row_number() OVER (ORDER BY {columns} _any) AS _series, {views.key_text(by)} AS _label

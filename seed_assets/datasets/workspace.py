@@ -4,7 +4,7 @@ import glob
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import duckdb
 
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
+from seed_assets.config.settings import Settings
 from seed_assets.errors import DatasetError
 from seed_assets.storage import paths, sql, views
 from seed_assets.storage.files import replacing
@@ -66,16 +67,19 @@ class Workspace:
         return self.folder / name
 
 
-@contextmanager
-def workspace(project: Project, dataset: Dataset) -> Iterator[Workspace]:
+def workspace(project: Project, dataset: Dataset) -> AbstractContextManager[Workspace]:
     """For the holder of the dataset's lock."""
-    folder = paths.state_dir(project.root) / "builds" / dataset.name
+    return workspace_in(paths.state_dir(project.root) / "builds" / dataset.name, project.settings, dataset.timezone)
+
+
+@contextmanager
+def workspace_in(folder: Path, settings: Settings, timezone: str) -> Iterator[Workspace]:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    memory = max(_MEMORY_OF_A_THREAD, min(_MEMORY, (project.settings.memory or 2 * _MEMORY) // 2))
-    threads = min(project.settings.workers or os.cpu_count() or 1, memory // _MEMORY_OF_A_THREAD)
+    memory = max(_MEMORY_OF_A_THREAD, min(_MEMORY, (settings.memory or 2 * _MEMORY) // 2))
+    threads = min(settings.workers or os.cpu_count() or 1, memory // _MEMORY_OF_A_THREAD)
     try:
-        with sql.connect(dataset.timezone) as db:
+        with sql.connect(timezone) as db:
             db.execute(f"""
                 SET memory_limit = '{memory}B'; SET threads = {threads}; SET enable_external_file_cache = false;
                 SET temp_directory = {sql.text(folder / "spill")};

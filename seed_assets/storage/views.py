@@ -19,13 +19,30 @@ HOLES = dict.fromkeys(("dataset", "field", "series"), "VARCHAR") | {
 }
 ISSUES = dict.fromkeys(("source", "dataset", "field", "rule", "value", "message", "key", "partition", "url"), "VARCHAR")
 RESPONSES = {
-    "source": "VARCHAR", "partition": "VARCHAR", "walk": "BIGINT", "page": "INTEGER", "role": "VARCHAR",
-    "method": "VARCHAR", "url": "VARCHAR", "status": "INTEGER", "fetched_at": "TIMESTAMPTZ", "latency_ms": "DOUBLE",
-    "sha256": "VARCHAR", "size": "BIGINT", "content_type": "VARCHAR", "headers": "VARCHAR", "error": "VARCHAR",
+    "source": "VARCHAR",
+    "partition": "VARCHAR",
+    "walk": "BIGINT",
+    "page": "INTEGER",
+    "role": "VARCHAR",
+    "method": "VARCHAR",
+    "url": "VARCHAR",
+    "status": "INTEGER",
+    "fetched_at": "TIMESTAMPTZ",
+    "latency_ms": "DOUBLE",
+    "sha256": "VARCHAR",
+    "size": "BIGINT",
+    "content_type": "VARCHAR",
+    "headers": "VARCHAR",
+    "error": "VARCHAR",
 }
 _BOOKKEEPING = {
-    "_partition": "VARCHAR", "_walk": "BIGINT", "_page": "INTEGER", "_record": "INTEGER", "_url": "VARCHAR",
-    "_fetched_at": "TIMESTAMPTZ", "_findings": FINDINGS,
+    "_partition": "VARCHAR",
+    "_walk": "BIGINT",
+    "_page": "INTEGER",
+    "_record": "INTEGER",
+    "_url": "VARCHAR",
+    "_fetched_at": "TIMESTAMPTZ",
+    "_findings": FINDINGS,
     **dict.fromkeys(("_invalid", "_conflict", "_duplicate"), "BOOLEAN"),
 }
 _TYPES = {

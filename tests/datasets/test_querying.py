@@ -71,6 +71,8 @@ def test_any_type_that_a_query_gives_is_valid_json(hours):
         ({"sql": "SELECT value FROM hours"}, "value"),
         ({"key": ("vv",)}, "did you mean v?"),
         ({"checks": ["v + 1"]}, "not true or false"),
+        ({"checks": ["unnest([v > 1, v > 2])"]}, "UNNEST"),
+        ({"checks": ["v < max(v)"]}, "OVER ()"),
         ({"checks": ["w > 1"]}, "the check `w > 1`"),
         ({"checks": ["(v || 'x')::INT > 1"]}, "(v || 'x')::INT > 1"),
     ],
