@@ -37,11 +37,13 @@ def builders(project: Project) -> int:
 
 def most_shares(project: Project, source: Source) -> int:
     count = builders(project)
-    return count if source.partition and count > 1 else 0
+    return count if (source.partition or source.crawls) and count > 1 else 0
 
 
 def shares(project: Project, source: Source, keys: Sequence[str]) -> int:
     """Of how many `collect` steps these keys are worth the cost. With none, `commit` does all the work."""
+    if source.crawls:
+        return most_shares(project, source) if keys else 0
     pages = source.paginate is not None and source.paginate.type != "none"
     heavy = pages or source.parse_rule.detail is not None
     count = min(most_shares(project, source), len(keys) // (2 if heavy else _LIGHT_PARTITIONS_PER_SHARE))
