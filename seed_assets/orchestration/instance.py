@@ -57,7 +57,7 @@ def open_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
 
 def _open(folder: Path, overrides: Mapping[str, object]) -> dg.DagsterInstance:
     instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=overrides))
-    # Each run would set up all of `logging` again to find these, which deadlocks with a run that logs on another thread.
+    # Each run would set up all of `logging` again for these, which deadlocks with a run that logs on another thread.
     handlers = instance.get_yaml_python_handlers()
     instance.get_yaml_python_handlers = lambda: handlers  # type: ignore[method-assign]
     return instance
