@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
+from w3lib.html import get_meta_refresh
+
 from seed_assets.config.access import FormLogin
 from seed_assets.fetching import forms, redirects
 from seed_assets.fetching.bodies import delete_spooled
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 _FUTILE_LOGINS = 2
 _REFUSALS = 16
 _TRY_AGAIN_AFTER = 60
+_STUB = 4096  # bytes of a page that does nothing but send the browser on
+_SOON = 10
 _LOGOUT = re.compile(r"[/=](log|sign)[-_]?(out|off)(\.\w+)?/?(?:[?&]|$)", re.IGNORECASE)
 
 
@@ -74,7 +78,8 @@ class Session:
         is_fresh = job is self._made_for and job.token == login.id
         is_form = response.status // 100 == 2 and forms.shows(response, login.form)
         # After a fresh login such a redirect is followed, as the login page may be the home page too.
-        if not (is_form or response.status in (401, 403) or (not is_fresh and self._leads_to_login(response))):
+        is_followed = is_fresh and response.status in redirects.STATUSES
+        if not (is_form or response.status in (401, 403) or (not is_followed and self._leads_to_login(response))):
             if response.status // 100 == 2 or response.status == 304:
                 self._futile = 0
             return False
@@ -147,10 +152,16 @@ class Session:
         self._made_for, self._accuser = made_for, None
 
     def _leads_to_login(self, response: Response) -> bool:
-        if response.status not in redirects.STATUSES or not response.headers.get("location"):
-            return False
+        location, body = (
+            response.headers.get("location") if response.status in redirects.STATUSES else None,
+            response.body,
+        )
         try:
-            return self._is_login_page(resolve(response.url, response.headers["location"]))
+            if response.status == 200 and isinstance(body, bytes) and len(body) < _STUB and b"refresh" in body.lower():
+                wait, location = get_meta_refresh(body.decode(errors="replace"), response.url)
+                # A long wait is a page's way of leaving when its session will have run out.
+                location = location if (wait or 0) <= _SOON else None
+            return bool(location) and self._is_login_page(resolve(response.url, location or ""))
         except ValueError:
             return False
 

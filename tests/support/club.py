@@ -17,6 +17,7 @@ REFUSALS = {
     "403": Answer("no", 403),
     "redirect": Answer("", 302, {"Location": "/login?next=/p", "Set-Cookie": "sid=guest; Path=/"}),
     "other redirect": Answer("", 302, {"Location": "/welcome"}),
+    "refresh": Answer('<meta http-equiv="refresh" content="0; url=/login">'),
     "form": Answer(FORM),
 }
 

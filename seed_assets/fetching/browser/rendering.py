@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from seed_assets.fetching.browser.hosting import BrowserThread
 
 _MOST_TABS = 8
+_TO_OPEN = 120
 _BETWEEN_LOOKS = 0.05
 _OF_THE_DOCUMENT = ("etag", "last-modified", "content-length", "content-encoding", "transfer-encoding")
 
@@ -39,6 +40,7 @@ class _Drawing:
     drawn: Future[tuple[str, str]]
     unsettled: list[tuple[Job, Future[Outcome]]] = field(default_factory=list)
     seconds: float = 0
+    seconds_to_open: float = 0
     is_second_try: bool = False
 
 
@@ -133,8 +135,9 @@ class Renderer:
         # Waiting for a budget, a retry or a login is not the page's doing.
         if order.is_open and (not drawing.unsettled or any(job.is_out for job, _ in drawing.unsettled)):
             drawing.seconds += passed
+        drawing.seconds_to_open += 0 if order.is_open else passed
         allowed = self._render.timeout or total_of(self._source.timeout)
-        if not drawing.drawn.done() and drawing.seconds <= allowed:
+        if not drawing.drawn.done() and drawing.seconds <= allowed and drawing.seconds_to_open <= _TO_OPEN:
             return
         try:
             if self._end(order):
@@ -174,6 +177,8 @@ class Renderer:
         return Outcome(page, earlier=drawing.job.earlier)
 
     def _lateness(self, order: Order, allowed: float) -> str:
+        if not order.is_open:
+            return f"the browser opened no tab within {_TO_OPEN} s"
         if selector := self._render.wait_for:
             cause = f'nothing matched "{selector}" within {allowed:g} s; check `render.wait_for`'
         else:
