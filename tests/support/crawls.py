@@ -18,7 +18,8 @@ def redirect(to, **headers):
 
 def serve(site, **links):
     """serve(site, a="b c") makes the page /a, with the title a and links to /b and /c. Gives the first one's URL."""
-    return [site.page(f"/{name}", page(name, *targets.split())) for name, targets in links.items()][0]
+    urls = [site.page(f"/{name}", page(name, *targets.split())) for name, targets in links.items()]
+    return urls[0]
 
 
 def crawl(folder, url, id="pages", **config):

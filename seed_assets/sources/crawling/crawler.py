@@ -61,7 +61,8 @@ class Crawler:
                     continue
                 elif self._has_ended(waited=time.monotonic() - worked_at > _PATIENCE):
                     return
-                timer = asyncio.get_running_loop().call_later(_TICK if self._tasks else _TICK / 5, self._wake.set)
+                is_between_pages = not self._tasks and time.monotonic() - worked_at < _PATIENCE
+                timer = asyncio.get_running_loop().call_later(_TICK / 5 if is_between_pages else _TICK, self._wake.set)
                 await self._wake.wait()
                 self._wake.clear()
                 timer.cancel()

@@ -82,10 +82,11 @@ async def reread_pages(
     entries: Iterable[Entry],
     emit: Callable[[Piece], None],
 ) -> None:
-    pages, identity, seen = Pages(source, limits, archived, walk), Identity(source.crawl.ignore_params), set[int]()
+    pages, identity, seen = Pages(source, limits, archived, walk), Identity(source.crawl.ignore_params), set[object]()
+    posts = source.body is not None or source.form or source.method not in (None, "GET")
     for entry in entries:
         # A worker that died may have archived a page that another then read again.
-        if (id := identity.of(entry.url)) not in seen:
+        if (id := entry.request if posts else identity.of(entry.url)) not in seen:
             seen.add(id)
             async with archived.reopening(entry) as reply:
                 if is_html(reply.document):

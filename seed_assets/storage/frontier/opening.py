@@ -22,12 +22,16 @@ def open_frontier(root: Path, source: str) -> Iterator[Frontier]:
 @contextmanager
 def leasing(frontier: Frontier) -> Iterator[str]:
     """Gives a new worker's name. What it leaves unfinished waits again."""
-    worker = f"{socket.gethostname()} {os.getpid()} {_birth(psutil.Process())} {uuid.uuid4().hex[:8]}"
+    worker = worker_name()
     frontier.join(worker)
     try:
         yield worker
     finally:
         frontier.reclaim(lambda name: name == worker)
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()} {os.getpid()} {_birth(psutil.Process())} {uuid.uuid4().hex[:8]}"
 
 
 def has_died(worker: str) -> bool:

@@ -161,3 +161,10 @@ def test_mistakes_in_a_crawl_are_found_before_it_runs(folder, config, said):
     folder.write_yaml("config/sources/pages.yaml", source | config)
     (error,) = load_project(folder.root).errors
     assert said in str(error)
+
+
+def test_a_posted_start_url_and_a_link_to_it_are_two_pages_also_in_a_replay(folder, site):
+    start = site.page("/search", lambda visit: page(visit.method, "search"))
+    assert crawl(folder, start, form={"q": "x"}).counts.records == 2
+    folder.collect("pages", mode="replay")
+    assert titles(folder) == ["GET", "POST"]
