@@ -9,7 +9,7 @@ import msgspec
 from seed_assets.datasets.outputs import portable
 from seed_assets.datasets.tables import alike, listed, scale
 from seed_assets.datasets.workspace import Workspace
-from seed_assets.publishing.formats import json_object, read_data, write_array
+from seed_assets.publishing.formats import cast_to, json_object, read_data, write_array
 from seed_assets.publishing.meta import Changes, Meta
 from seed_assets.storage.sql import name, text
 
@@ -66,8 +66,7 @@ def apply_delta(work: Workspace, old: Side, delta: Path, meta: Meta) -> str:
     if not can_match(old, Side(meta, "")):
         return added
     if not meta.key:
-        kept = f"FROM {old.rows} EXCEPT ALL FROM {gone}"
-        return f"(SELECT {', '.join(f'{name(f)}::{k} AS {name(f)}' for f, k in types.items())} FROM ({kept}) UNION ALL FROM {added})"
+        return f"(SELECT {cast_to(types)} FROM (FROM {old.rows} EXCEPT ALL FROM {gone}) UNION ALL FROM {added})"
     changed = read("changed", {"key": _struct(identity), "fields": _struct(types)})
     named = read("changed", {"key": _struct(identity), "fields": "MAP(VARCHAR, JSON)"})
     values = (

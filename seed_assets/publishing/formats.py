@@ -56,6 +56,10 @@ def as_text(column: str, kind: str) -> str:
     return f"to_json({value})::VARCHAR" if is_nested(kind) else f"({value})::VARCHAR"
 
 
+def cast_to(types: Types) -> str:
+    return ", ".join(f"{name(column)}::{kind} AS {name(column)}" for column, kind in types.items())
+
+
 def is_nested(kind: str) -> bool:
     return kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
 
@@ -63,7 +67,7 @@ def is_nested(kind: str) -> bool:
 def read_data(work: Workspace, file: Path, format: Format, types: Types) -> str:
     """SQL for the rows of a data file."""
     if format == "parquet":
-        return f"(SELECT {', '.join(f'{name(c)}::{kind} AS {name(c)}' for c, kind in types.items())} FROM {_scan(file, format)})"
+        return f"(SELECT {cast_to(types)} FROM {_scan(file, format)})"
     if format != "csv":
         columns = ", ".join(f"{text(column)}: {text(kind)}" for column, kind in types.items())
         return _scan(file, format, f"columns = {{{columns}}}")

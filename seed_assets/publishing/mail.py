@@ -10,7 +10,7 @@ import msgspec
 
 from seed_assets.config.project import Project
 from seed_assets.config.publishing import Smtp
-from seed_assets.fetching.environment import authorities
+from seed_assets.fetching.authorities import authorities
 from seed_assets.publishing.errors import Undelivered
 from seed_assets.publishing.events import Event
 from seed_assets.publishing.meta import Meta

@@ -49,7 +49,7 @@ def create(
 ) -> Subscription:
     """`settings` are the keys of an entry of `subscribers`; a webhook without a `secret` is given one.
 
-    Raises NotFound (no such dataset for this team), Invalid, or Forbidden (a manifest or private address, by a non-admin).
+    Raises NotFound (no such dataset for this team), Invalid, or Forbidden (a manifest or private address).
     """
     published = dataset in project.datasets and project.datasets[dataset].publish
     if not (published or versions.highest(project.root, dataset)) or not (
@@ -83,7 +83,7 @@ def list_all(root: Path, team: str | None = None) -> list[Subscription]:
 
 
 def update(project: Project, id: str, changes: Mapping[str, Any], *, admin: bool = False) -> Subscription:
-    """Changes the keys that are given (None unsets one), and revives a subscription that had ended. Raises as `create`."""
+    """Changes the keys that are given (None unsets one), and revives one that had ended. Raises as `create`."""
     old = read(project.root, id)
     settings = old.settings
     if any(changes.get(kind) and kind not in settings for kind in Subscriber.KINDS):

@@ -9,7 +9,7 @@ import pycurl
 from standardwebhooks import Webhook
 
 from seed_assets.fetching.addresses import Addresses, is_private
-from seed_assets.fetching.environment import authorities
+from seed_assets.fetching.authorities import authorities
 from seed_assets.publishing.errors import Gone, Invalid, Undelivered
 
 CONNECT_SECONDS, TOTAL_SECONDS = 5, 15

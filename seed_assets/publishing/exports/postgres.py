@@ -52,7 +52,7 @@ def export(rows: Rows, dsn: str, table: str) -> None:
 
 
 def _empty_table(cursor: "Cursor[Any]", rows: Rows, table: str, target: str) -> None:
-    """It is altered, not dropped, so grants, indexes and views stay. Nothing cascades: what is in the way is an error."""
+    """It is altered, so grants, indexes and views stay. Nothing cascades: what is in the way is an error."""
     wanted = {column: _type(kind) for column, kind in rows.types.items()}
     found = "SELECT to_regclass(%(t)s), obj_description(to_regclass(%(t)s), 'pg_class')"
     [(exists, comment)] = cursor.execute(found, {"t": target}).fetchall()
