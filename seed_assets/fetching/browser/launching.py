@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+# Chromium reads only the last such list, so this one repeats what matters of Playwright's.
+_FEATURES_OFF = (
+    # Each tab has a window of its own, whose unseen toolbar would cost more than the page.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "WebUIReloadButton", "PreloadTopChromeWebUI"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "DestroyProfileOnBrowserClose"),
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+    *("Translate", "LensOverlay", "AutofillServerCommunication", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+)
 _FLAGS = (
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     # No name or address resolves, so whatever is not handed to the fetcher, such as a WebSocket, goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
