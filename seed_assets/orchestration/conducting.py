@@ -1,7 +1,6 @@
 """The whole of `seed run`: starts a Dagster run for what is due, and gathers what came of each."""
 
 import gc
-import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from seed_assets.orchestration.launching import Launcher
 
 _POLL_SECONDS = 0.1
+_SOURCES_PER_RUN = 32  # each step plans its whole run again, at about a millisecond for each source in it
 
 
 class Audience(Protocol):
@@ -135,15 +135,14 @@ class _Conductor(ExitStack):
                 self._audience.began(f"sources/{source.id}", len(batch.keys))
             else:
                 self.sources[source.id] = SourceOutcome(ran=False)
-        steps = {
-            batch: sum(capacity.shares(self._project, source, batch.keys) or 1 for source in members)
-            for batch, members in batches.items()
-        }
-        # Each run starts only its part of the workers, since one that waits for a seat still takes memory.
-        part = min(1.0, capacity.workers(self._project) / max(1, sum(steps.values())))
         for batch, members in batches.items():
             keys = batch.keys if members[0].partition else None
-            self._launcher.collect([source.id for source in members], batch.mode, keys, math.ceil(part * steps[batch]))
+            for start in range(0, len(members), _SOURCES_PER_RUN):
+                seats = {
+                    source.id: 0 if batch.alone else capacity.shares(self._project, source, batch.keys) or 1
+                    for source in members[start : start + _SOURCES_PER_RUN]
+                }
+                self._launcher.collect(seats, batch.mode, keys)
 
     def _batch_of(self, source: Source) -> _Batch | None:
         keys = selecting.work_of(self._project, source, self._request)

@@ -31,7 +31,7 @@ News = str | tuple[str, Outcome]
 @dataclass
 class _Launch:
     kind: str
-    unfinished: list[str]
+    unfinished: dict[str, int]  # with the number of workers that each can use
     assets: frozenset[dg.AssetKey]
     config: dict[str, Any]
 
@@ -52,9 +52,9 @@ class Launcher:
             raise SeedError(f"Dagster's history cannot be opened: {outcomes.explain(error)}") from None
         self._queued: deque[_Launch] = deque()
         self._threads: list[threading.Thread] = []
-        self._news: queue.SimpleQueue[News | None] = queue.SimpleQueue()
+        self._news: queue.SimpleQueue[News] = queue.SimpleQueue()
         self._cancelled = threading.Event()
-        self._seats = threading.Semaphore(capacity.workers(project))
+        self._started: list[_Launch] = []
         self.run_ids: set[str] = set()
 
     def __enter__(self) -> "Launcher":
@@ -68,22 +68,28 @@ class Launcher:
             if error or any(thread.is_alive() for thread in self._threads):
                 self._cancel()
 
-    def collect(self, ids: Sequence[str], mode: Mode, keys: Sequence[str] | None, steps: int) -> None:
-        assets = frozenset(map(naming.source_key, ids))
-        self._queued.append(_Launch(naming.SOURCES, list(ids), assets, orders.run_config(mode, keys, steps)))
+    def collect(self, seats: dict[str, int], mode: Mode, keys: Sequence[str] | None) -> None:
+        assets = frozenset(map(naming.source_key, seats))
+        self._queued.append(_Launch(naming.SOURCES, seats, assets, orders.run_config(mode, keys)))
 
     def build(self, names: Sequence[str]) -> None:
         assets = frozenset(naming.built_keys(names))
         config = orders.run_config("due", steps=capacity.builders(self._project))
-        self._queued.append(_Launch(naming.DATASETS, list(names), assets, config))
+        self._queued.append(_Launch(naming.DATASETS, dict.fromkeys(names, 1), assets, config))
 
     def next_news(self, timeout: float) -> News | None:
-        while self._queued and self._seats.acquire(blocking=False):
-            self._start(self._queued.popleft())
+        while self._queued and self._has_room():
+            self._started.append(self._queued.popleft())
+            self._start(self._started[-1])
         try:
             return self._news.get(timeout=timeout)
         except queue.Empty:
             return None
+
+    def _has_room(self) -> bool:
+        """A worker that waits for a seat takes memory all the same, and has no regard for priority."""
+        wanted = sum(sum(launch.unfinished.values()) for launch in self._started)
+        return wanted < capacity.workers(self._project)
 
     def _start(self, launch: _Launch) -> None:
         job = self._job.get_subset(asset_selection=launch.assets)
@@ -122,8 +128,8 @@ class Launcher:
             reason = outcomes.explain(error)
         if passed_over and launch.unfinished:
             # Dagster passes over what lies downstream of a failure, but that can be built from what is stored.
-            self.build(launch.unfinished)
-            launch.unfinished.clear()
+            rest, launch.unfinished = list(launch.unfinished), {}
+            self.build(rest)
         self._give_up(launch, reason)
 
     def _name_of(self, job: ReconstructableJob, event: dg.DagsterEvent) -> str:
@@ -140,8 +146,6 @@ class Launcher:
             if launch.kind == naming.SOURCES:
                 outcomes.record_failure(self._project.root, name, reason)
             self._fail(launch, name, reason)
-        self._seats.release()
-        self._news.put(None)
 
     def _fail(self, launch: _Launch, name: str, error: str) -> None:
         if launch.kind == naming.SOURCES:
@@ -151,7 +155,7 @@ class Launcher:
 
     def _end(self, launch: _Launch, name: str, outcome: Outcome) -> None:
         if name in launch.unfinished:
-            launch.unfinished.remove(name)
+            del launch.unfinished[name]
             self._news.put((name, outcome))
 
     def _cancel(self) -> None:
