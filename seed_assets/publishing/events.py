@@ -8,6 +8,7 @@ import msgspec
 from seed_assets.config.project import Project
 from seed_assets.datasets.staleness import digest
 from seed_assets.publishing import outbox, state, versions
+from seed_assets.publishing.access import access_of
 from seed_assets.publishing.meta import Meta
 from seed_assets.publishing.recipients import addressees
 
@@ -16,7 +17,7 @@ Event = dict[str, Any]
 
 def announce(project: Project, dataset: str) -> None:
     root = project.root
-    if project.errors and dataset not in project.datasets and not state.mark(root, f"access/{dataset}"):
+    if project.errors and dataset not in project.datasets and not access_of(project, dataset).owner:
         return  # its subscribers may be in the file that cannot be read
     with state.reading(root) as db:
         told = {news for (news,) in db.execute("SELECT news FROM announced WHERE dataset = ?", [dataset])}

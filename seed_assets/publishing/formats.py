@@ -18,6 +18,7 @@ from seed_assets.storage.sql import name, text
 Types = Mapping[str, str]
 
 _LONGEST_ROW = 2**25
+_ROW_GROUP = 100_000
 
 
 def write_data(work: Workspace, rows: str, meta: Meta) -> Path:
@@ -28,7 +29,7 @@ def write_data(work: Workspace, rows: str, meta: Meta) -> Path:
     if meta.format == "jsonl":
         return write_lines(work, ordered, types, meta.data_name)
     if meta.format == "parquet":
-        return work.write(f"FROM {ordered}", meta.data_name, "FORMAT parquet, COMPRESSION zstd")
+        return _settled(work.write(f"FROM {ordered}", "draft.parquet", "FORMAT parquet"), work.folder / meta.data_name)
     headers = work.row(f"SELECT {', '.join(_inert(text(column)) for column in types)}")
     cells = (
         f"{_inert(name(column)) if kind == 'VARCHAR' else as_text(column, kind)} AS {name(header)}"
@@ -101,6 +102,14 @@ def checked_type(kind: str) -> str:
 def checksum(file: Path) -> str:
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _settled(draft: Path, file: Path) -> Path:
+    """DuckDB's bytes depend on what its planner knew of the rows; those of polars depend on the rows alone."""
+    import polars as pl
+
+    pl.scan_parquet(draft, glob=False, hive_partitioning=False).sink_parquet(file, row_group_size=_ROW_GROUP)
+    return file
 
 
 def _scan(file: Path, format: Format, options: str = "") -> str:

@@ -33,6 +33,7 @@ def send(project: Project, address: str, body: str) -> None:
     report = project.root / (event.get("report") or "")
     if report.is_file() and report.stat().st_size <= _LARGEST_REPORT:
         message.add_attachment(report.read_bytes(), "text", "html", filename=report.name)
+    message.policy = message.policy.clone(max_line_length=998)  # a subject that is folded gains a leading space
     try:
         _submit(smtp, message)
     except (OSError, UnicodeError) as error:
@@ -60,8 +61,8 @@ def _words(event: Event, body: str) -> Iterator[str]:
     """The subject, and then the lines."""
     if event["type"] in ("alert", "recovered"):
         state = "has recovered" if event["type"] == "recovered" else f"needs attention: {event['trouble']}"
-        yield f"{event['subject']} {state} ({event['project']})"
-        yield event["message"]
+        yield f"{event['subject']} {state}"
+        yield f"{event['message']}\n\nProject: {event['project']}"
         return
     name, version = event["resource_id"], event["version"]
     meta = msgspec.json.decode(msgspec.json.decode(body, type=dict[str, msgspec.Raw])["meta"], type=Meta)

@@ -9,7 +9,7 @@ import msgspec
 from seed_assets.config.project import Project
 from seed_assets.config.publishing import Subscriber
 from seed_assets.datasets.tables import alike, listed
-from seed_assets.datasets.workspace import Workspace
+from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.publishing import snapshots, versions
 from seed_assets.publishing.deltas import Side, can_match
 from seed_assets.publishing.errors import Undelivered
@@ -27,7 +27,11 @@ def new_matches(project: Project, version: Version, topic: Subscriber, most: int
     meta = version.meta
     previous = meta.previous_version and versions.find(project.root, meta.resource_id, meta.previous_version)
     # A connection of its own: the condition can reach these rows, and no file at all.
-    with snapshots.scratch(project) as work, sql.connect(_zone(project, meta)) as db:
+    with (
+        explaining("looking for new rows"),
+        snapshots.scratch(project) as work,
+        sql.connect(_zone(project, meta)) as db,
+    ):
         new = Side(meta, snapshots.open_rows(work, project, version))
         old = Side(previous.meta, snapshots.open_rows(work, project, previous)) if previous else None
         old = old if old and can_match(old, new) else None

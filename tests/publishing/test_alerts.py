@@ -21,7 +21,7 @@ def test_an_outage_is_told_once_and_so_is_its_end(shop, site, mailbox):
     assert (down["type"], down["trouble"], up["type"]) == ("alert", "unavailable", "recovered") and "503" in down[
         "text"
     ]
-    assert [message["Subject"].split(" (")[0] for message in mailbox.messages] == [
+    assert [message["Subject"] for message in mailbox.messages] == [
         "sources/air needs attention: unavailable",
         "sources/air has recovered",
     ]

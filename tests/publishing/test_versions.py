@@ -152,14 +152,16 @@ def test_two_publishers_at_once_make_one_version(shop):
 DIES = """
 import os, sys
 from seed_assets.config.loading import load_project
-from seed_assets.publishing import delivery, releasing
+from seed_assets.publishing import delivery, releasing, state
 left = int(sys.argv[1])
 def step(event, details):
     global left
-    if event in ("os.rename", "sqlite3.connect") and not (left := left - 1):
+    if event in ("os.rename", "state.writing") and not (left := left - 1):
         os._exit(9)
 project = load_project()
 sys.addaudithook(step)
+writing = state.writing
+state.writing = lambda root: sys.audit("state.writing") or writing(root)
 releasing.publish(project, project.datasets["goods"])
 delivery.drain(project)
 """
@@ -185,7 +187,7 @@ def test_a_crash_at_any_step_leaves_whole_versions_and_loses_no_event(shop, tmp_
         shutil.rmtree(shop.root / "data")
         shutil.copytree(before, shop.root / "data")
         (shop.root / "events.jsonl").write_bytes(told)
-    assert crashes > 10 and len(shop.events()) == 2
+    assert crashes >= 6 and len(shop.events()) == 2
 
 
 def test_the_packages_alone_are_enough_to_carry_on(shop):
