@@ -38,7 +38,9 @@ class Rules:
     def refusal(self, job: Job, longest_pause: float) -> Outcome | None:
         if self.unreadable:
             cause = f"all is forbidden while robots.txt cannot be read: {self.unreadable.failure}"
-            return job.failed(cause, exhausted=self.unreadable.exhausted, forbidden=True)
+            # A lasting fault, such as a bad certificate, is a failure and no wish of the site's.
+            exhausted = self.unreadable.exhausted
+            return job.failed(cause, exhausted=exhausted, forbidden=exhausted or self.unreadable.forbidden)
         if not self.allows(job.target.url):
             return job.failed(f"forbidden by robots.txt; {_WAY_OUT}", forbidden=True)
         if (delay := self.crawl_delay) > longest_pause:

@@ -27,6 +27,8 @@ CREATE TABLE bodies (source TEXT, sha256 TEXT, file TEXT, row INTEGER, span INTE
                      PRIMARY KEY (source, sha256)) WITHOUT ROWID
 """
 _ENTRIES = "SELECT walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error FROM entries"
+# Left to itself, SQLite reads all of a source's entries in order to spare a sort.
+_BY_REQUEST = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ?"
 _COLUMNS = pl.Schema(
     {
         "partition": pl.String(),
@@ -133,11 +135,11 @@ class Archive:
 
     def latest(self, request: bytes) -> Entry | None:
         """The last reply to this request that records were read from."""
-        condition = "request = ? AND role IN ('page', 'detail') ORDER BY walk DESC, page DESC LIMIT 1"
-        return next(iter(self._entries(condition, request)), None)
+        query = f"{_BY_REQUEST} AND role IN ('page', 'detail') ORDER BY walk DESC, page DESC LIMIT 1"
+        return next(map(_entry, self._query(query, request)), None)
 
     def within(self, walk: int, request: bytes) -> list[Entry]:
-        query = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ? AND walk = ? ORDER BY page"
+        query = f"{_BY_REQUEST} AND walk = ? ORDER BY page"
         return [_entry(row) for row in self._query(query, request, walk)]
 
     def has(self, sha256: str) -> bool:

@@ -168,3 +168,9 @@ def test_a_posted_start_url_and_a_link_to_it_are_two_pages_also_in_a_replay(fold
     assert crawl(folder, start, form={"q": "x"}).counts.records == 2
     folder.collect("pages", mode="replay")
     assert titles(folder) == ["GET", "POST"]
+
+
+def test_a_further_host_that_does_not_speak_http_is_a_failure_and_no_skipped_page(folder, site, other_site):
+    other_site.page("/robots.txt", lambda visit: visit.socket.sendall(b"this is no HTTP\r\n\r\n"))
+    result = crawl(folder, serve(site, a=serve(other_site, z="")), crawl={"hosts": other_site.url})
+    assert (result.status, "robots.txt" in result.error) == ("partial", True)
