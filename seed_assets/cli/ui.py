@@ -3,13 +3,13 @@
 import logging
 import os
 import signal
-import socket
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 
 import click
 
+from seed_assets.cli.listening import listen
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError
 
@@ -41,7 +41,7 @@ def command(port: int, host: str, verbose: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.default_int_handler)
     home.enter()
-    with locks.holding(root, "ui"), _listen(host, port) as listener, os.fdopen(os.dup(2), "w") as console:
+    with locks.holding(root, "ui"), listen(host, port) as listener, os.fdopen(os.dup(2), "w") as console:
 
         def say(message: str) -> None:
             click.echo("\n".join(map(printable, redact(message).split("\n"))), console)
@@ -58,14 +58,6 @@ def command(port: int, host: str, verbose: bool) -> None:
         say("Stopped.")
     # The daemon's threads would go on calling the processes that were just ended.
     os._exit(0)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        reason = (error.strerror or str(error)).partition(" (")[0]
-        raise ConfigError(f"cannot listen on {host}, port {port}: {reason}; choose another --port or --host") from None
 
 
 class _Saying(logging.Handler):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -12,6 +13,7 @@ SHORTEST = {"hour": 1, "day": 24, "week": 7 * 24, "month": 28 * 24, "year": 365 
 _HOUR_KEY = "%Y-%m-%d-%H:%M"
 
 
+@lru_cache(maxsize=8)  # a partitioning's own start is asked for again with every key
 def span_of(text: str, zone: ZoneInfo) -> tuple[datetime, datetime]:
     """The first and last instant of a year, month or day, or an instant twice. Raises ValueError."""
     parts = text.split("-")

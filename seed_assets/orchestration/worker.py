@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -29,6 +30,7 @@ AFTER_DEATH = dg.RetryPolicy(max_retries=2)
 
 _BEAT_SECONDS = 0.25
 _BEATS_PER_MEMORY_CHECK = 4
+_BEATS_IN_RATE = 20
 
 
 def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, job: Callable[[Progress], T]) -> T:
@@ -65,12 +67,16 @@ class _Pulse(threading.Thread):
 
     def run(self) -> None:
         beats = memory = 0
+        recent = deque([(time.monotonic(), 0)], maxlen=_BEATS_IN_RATE)
         while not self._ended.wait(_BEAT_SECONDS if beats else 0.05):
             if beats % _BEATS_PER_MEMORY_CHECK == 0:
                 memory = self._mind_memory()
             beats += 1
+            totals = asdict(self.progress)
+            recent.append((time.monotonic(), totals["requests"]))
+            rate = (recent[-1][1] - recent[0][1]) / (recent[-1][0] - recent[0][0])
             with suppress(OSError):  # a full disk is for the work itself to report
-                beat = heartbeats.Heartbeat(*self._names, self.phase, time.time(), memory, **asdict(self.progress))
+                beat = heartbeats.Heartbeat(*self._names, self.phase, time.time(), memory, **totals, rate=rate)
                 heartbeats.write(self._project.root, beat)
 
     def stop(self) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -50,6 +51,7 @@ class Plan:
         self.has_table = paths.source_table(project.root, source.id).exists()
         self._prints = fingerprints.RequestPrints(source)
         self._now = time.time()
+        self._partition = lru_cache(maxsize=1)(partial(partitions.partition, source))
         # A walk whose rows are staged counts as collected, even if the run that fetched it was killed.
         staged = {id: walk for id, walk in self.pending.items() if walk.state in ("done", "undecided")}
         self.collected: dict[str, list[Walk]] = {}
@@ -131,11 +133,11 @@ class Plan:
         return bool(failure and failure.refetch and walk.id in self.stored) or not self.asks_the_same(walk)
 
     def _placeholders(self, key: str, at: float, row: dict[str, str] | None) -> dict[str, object]:
-        partition = partitions.partition(self.source, key)
+        partition = self._partition(key)
         return partitions.placeholders(self.source, partition, datetime.fromtimestamp(at, UTC), row)
 
     def _row(self, key: str) -> dict[str, str] | None:
-        return self._rows.get(partitions.partition(self.source, key).value or "") if self._rows else None
+        return self._rows.get(self._partition(key).value or "") if self._rows else None
 
     def _request(self, key: str, at: float) -> str:
         return self._prints.of(self._placeholders(key, at, self._row(key)))
@@ -153,12 +155,12 @@ class Plan:
         return fresh and self.asks_the_same(walk)
 
     def _is_final(self, walk: Walk) -> bool:
-        partition = partitions.partition(self.source, walk.partition)
+        partition = self._partition(walk.partition)
         if partition.ids:
             return self._highest_id is not None and partition.ids[0] < self._highest_id
         return partition.closes_at is not None and walk.started_at >= partition.closes_at.timestamp()
 
     def _first_id(self, walk: Walk) -> int:
         by_ids = self.source.partition and self.source.partition.ids
-        ids = partitions.partition(self.source, walk.partition).ids if by_ids else None
+        ids = self._partition(walk.partition).ids if by_ids else None
         return ids[0] if ids else 0

@@ -32,6 +32,7 @@ class Heartbeat(msgspec.Struct, frozen=True):
     waiting: int = 0
     paused: float = 0.0
     throttled: bool = False
+    rate: float = 0.0  # requests a second, of late
 
 
 def write(root: Path, beat: Heartbeat) -> None:
