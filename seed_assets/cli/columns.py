@@ -7,9 +7,13 @@ from rich.cells import cell_len
 
 from seed_assets.cli.terminal import printable
 
-_COLOURS = {"ok": "green", "up to date": "green", "partial": "yellow", "degraded": "yellow"} | dict.fromkeys(
-    ("failed", "unavailable"), "red"
-)
+_COLOURS = {
+    "ok": "green",
+    "up to date": "green",
+    "partial": "yellow",
+    "degraded": "yellow",
+    "held": "yellow",
+} | dict.fromkeys(("failed", "unavailable"), "red")
 
 
 def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

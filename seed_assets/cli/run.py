@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from seed_assets.cli.main import sound_project
+from seed_assets.cli.terminal import printable
 from seed_assets.errors import SeedError
 from seed_assets.orchestration import forkserver, home
 
@@ -93,11 +94,12 @@ def _run(request: "Request", as_json: bool, verbose: bool) -> bool:
         run_report.show(report)
     if report.error:
         raise SeedError(report.error)
+    for problem in report.undelivered:
+        click.echo(f"{click.style('warning', fg='yellow')} {printable(problem)}", err=True)
     return report.ok
 
 
 def _show_changes(request: "Request") -> None:
-    from seed_assets.cli.terminal import printable
     from seed_assets.config.secrets import redact
     from seed_assets.orchestration import selecting
     from seed_assets.sources.dry_run import changes

@@ -36,8 +36,13 @@ def show(report: Report) -> None:
         ],
     )
     columns.show(
-        ("Dataset", "Status", "Rows", "Suspect", "Quality"),
-        [(name, d.status, d.rows, d.suspect, d.quality) for name, d in report.datasets.items()],
+        ("Dataset", "Status", "Rows", "Suspect", "Quality", "Published")[
+            : 5 + any(d.published for d in report.datasets.values())
+        ],
+        [
+            (name, d.status, d.rows, d.suspect, d.quality, *filter(None, [d.published]))
+            for name, d in report.datasets.items()
+        ],
     )
     outcomes: list[tuple[str, Outcome]] = [*report.sources.items(), *report.datasets.items()]
     problems = [

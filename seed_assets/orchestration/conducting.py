@@ -1,6 +1,7 @@
 """The whole of `seed run`: starts a Dagster run for what is due, and gathers what came of each."""
 
 import gc
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.orchestration import capacity, outcomes, selecting
+from seed_assets.orchestration import capacity, deliveries, outcomes, selecting
 from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
 from seed_assets.orchestration.selecting import Request
 from seed_assets.sources.results import Mode
@@ -45,6 +46,7 @@ class _Batch:
 
 
 def conduct(project: Project, request: Request, audience: Audience, verbose: bool = False) -> Report:
+    began = time.time()
     sources, datasets = selecting.select(project, request.names)
     selecting.check(project, sources, request)
     with _Conductor(project, request, audience, verbose) as conductor:
@@ -55,6 +57,7 @@ def conduct(project: Project, request: Request, audience: Audience, verbose: boo
         {source.id: conductor.sources[source.id] for source in sources},
         {dataset.name: conductor.datasets[dataset.name] for dataset in datasets},
         error,
+        deliveries.deliver(project, retry_before=began),
     )
 
 
@@ -111,14 +114,16 @@ class _Conductor(ExitStack):
             return []
         from seed_assets.datasets.results import read_result
         from seed_assets.datasets.staleness import is_stale
+        from seed_assets.publishing.standing import is_due
 
         stale: list[str] = []
         for dataset in datasets:
             result = read_result(self._project.root, dataset.name)
-            if not result or set(stale).intersection(dataset.dataset_inputs) or is_stale(self._project, dataset):
+            behind = is_stale(self._project, dataset) or is_due(self._project, dataset)
+            if not result or behind or set(stale).intersection(dataset.dataset_inputs):
                 stale.append(dataset.name)
             else:
-                self.datasets[dataset.name] = outcomes.of_dataset(result)
+                self.datasets[dataset.name] = outcomes.of_dataset(self._project, dataset, result)
         return stale
 
     def _start(self, sources: Sequence[Source]) -> None:

@@ -9,7 +9,7 @@ from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.datasets.results import DatasetResult, rules_of
-from seed_assets.orchestration import asset_checks, events, naming, outcomes, worker
+from seed_assets.orchestration import asset_checks, deliveries, events, executor, naming, outcomes, worker
 from seed_assets.sources.progress import Progress
 
 _SUMMARY_ROWS = 20
@@ -30,7 +30,7 @@ def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
         summary_key,
         deps=[key],
         description=f"Statistics of each numeric field of {dataset.name}, over its sound rows.",
-        kinds={"duckdb"},
+        kinds={"summary"},
         metadata={"dagster/table_name": f"summaries.{dataset.name}"},
         skippable=True,
     )
@@ -45,16 +45,22 @@ def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
     def build(context: dg.OpExecutionContext) -> Iterator[Any]:
-        def job(_: Progress) -> tuple[DatasetResult, dict[dg.AssetKey, dict[str, Any]]]:
+        def job(_: Progress) -> tuple[DatasetResult, outcomes.DatasetOutcome, dict[dg.AssetKey, dict[str, Any]]]:
             from seed_assets.datasets.building import build_dataset
+            from seed_assets.publishing.shipping import ship
 
             result = build_dataset(project, dataset)
+            made = ship(project, dataset, result)
+            published = made.version if made and made.state == "published" else None
+            outcome = outcomes.of_dataset(project, dataset, result, published)
             if result.status == "failed":
-                return result, {}
-            return result, {key: _table(project, dataset, result), summary_key: _summary(project, dataset)}
+                return result, outcome, {}
+            table = _table(project, dataset, result, outcome)
+            return result, outcome, {key: table, summary_key: _summary(project, dataset)}
 
-        result, built = worker.work(context, project, key, job)
-        outcome = outcomes.of_dataset(result)
+        result, outcome, built = worker.work(context, project, key, job)
+        if not executor.is_supervised(context):
+            deliveries.deliver(project)
         for asset, metadata in built.items():
             if asset in context.selected_asset_keys:
                 yield dg.MaterializeResult(asset_key=asset, metadata=metadata)
@@ -62,19 +68,22 @@ def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
             if dg.AssetCheckKey(key, rule.id) in context.selected_asset_check_keys:
                 yield asset_checks.evaluation(key, rule, result.rules.get(rule.id, 0))
         yield events.observation(key, outcome, {})
-        if not built:
+        if outcome.status == "failed":
             raise dg.Failure(outcome.error, allow_retries=False)
 
     return build
 
 
-def _table(project: Project, dataset: Dataset, result: DatasetResult) -> dict[str, Any]:
+def _table(
+    project: Project, dataset: Dataset, result: DatasetResult, outcome: outcomes.DatasetOutcome
+) -> dict[str, Any]:
     from seed_assets.orchestration import previews
     from seed_assets.storage.warehouse import dataset_table
 
     columns = [dg.TableColumn(redact(name), type) for name, type in result.columns.items()]
     return {
-        "status": result.status + (f": {redact(result.error)}" if result.error else ""),
+        "status": outcome.status + (f": {outcome.error}" if outcome.error else ""),
+        **({"published": outcome.published} if outcome.published else {}),
         "quality": result.quality,
         **result.shares,
         "suspect": result.suspect,

@@ -1,5 +1,6 @@
 """Dagster's multiprocess executor, inside the locks of the run's sources and under a watchdog."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,7 +16,7 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
-from seed_assets.orchestration import capacity, events, forkserver, instance, orders, outcomes
+from seed_assets.orchestration import capacity, deliveries, events, forkserver, instance, orders, outcomes
 from seed_assets.orchestration.watchdog import Watchdog
 from seed_assets.storage import locks
 
@@ -37,6 +38,11 @@ def executor_of(project: Project) -> dg.ExecutorDefinition:
     return executor
 
 
+def is_supervised(context: dg.OpExecutionContext) -> bool:
+    """Under any other executor, as in `dagster.materialize`, nothing holds locks between steps or delivers events."""
+    return context.job_def.executor_def.name == NAME
+
+
 class Supervised(dg.Executor):
     def __init__(self, project: Project, inner: dg.Executor) -> None:
         self._project, self._inner = project, inner
@@ -49,7 +55,8 @@ class Supervised(dg.Executor):
         self, plan_context: PlanOrchestrationContext, execution_plan: ExecutionPlan
     ) -> Iterator[dg.DagsterEvent]:
         context, root = plan_context, self._project.root
-        if instance.PROCESS_TAG not in context.dagster_run.tags:
+        began, conducted = time.time(), instance.PROCESS_TAG in context.dagster_run.tags
+        if not conducted:
             context.instance.add_run_tags(context.run_id, instance.process_tag())
         steps = {key: execution_plan.get_step_by_key(key) for key in execution_plan.step_keys_to_execute}
         sources = {key: id for key, step in steps.items() if (id := (step.tags or {}).get(events.SOURCE_TAG))}
@@ -86,7 +93,13 @@ class Supervised(dg.Executor):
                         outcomes.record_failure(root, sources[step], events.failure_in(event))
                     if events.SHARE_TAG not in (steps[step].tags or {}):
                         held[sources[step]].close()
+                elif event.is_step_failure and step not in reported:
+                    name = events.asset_of(steps[step]).partition("/")[2]
+                    outcomes.record_dataset_failure(root, name, events.failure_in(event))
                 yield event
+        if not conducted:  # `seed run` delivers after the last of its runs, so that no subscriber holds one up
+            for problem in deliveries.deliver(self._project, retry_before=began):
+                context.log.warning(problem)
 
     def _idle_shares(self, context: PlanOrchestrationContext, steps: Mapping[str, IExecutionStep]) -> list[str]:
         """The `collect` steps that this run has no work for. Starting one costs more than a small source does."""

@@ -1,14 +1,18 @@
 """What a run came to for each source and dataset, as `seed run` reports it."""
 
+import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from seed_assets.config.dataset import Dataset
+from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.datasets.results import DatasetResult, read_result
 from seed_assets.errors import SeedError
+from seed_assets.publishing import standing
 from seed_assets.sources.results import SourceResult
 from seed_assets.storage.status import SourceStatus, Status, read_status, write_status
 
@@ -44,6 +48,7 @@ class Report(msgspec.Struct, frozen=True):
     sources: dict[str, SourceOutcome]
     datasets: dict[str, DatasetOutcome]
     error: str | None = None  # that belongs to none of them
+    undelivered: tuple[str, ...] = ()  # a line for each subscriber or alert that waits; no failure of the run
 
     @property
     def ok(self) -> bool:
@@ -63,15 +68,24 @@ def of_source(result: SourceResult) -> SourceOutcome:
     )
 
 
-def of_dataset(result: DatasetResult) -> DatasetOutcome:
-    error = result.error and redact(result.error)
-    return DatasetOutcome(result.status, error, result.rows, result.suspect, result.quality, files=result.files)
+def of_dataset(
+    project: Project, dataset: Dataset, result: DatasetResult, published: str | None = None
+) -> DatasetOutcome:
+    status, error = standing.status_of(project, dataset, result)
+    error = error and redact(error)
+    return DatasetOutcome(status, error, result.rows, result.suspect, result.quality, published, result.files)
 
 
 def of_failed_dataset(root: Path, name: str, error: str) -> DatasetOutcome:
     """Its files are still those of the last build that ended."""
     stored = read_result(root, name) or DatasetResult("failed")
-    return of_dataset(msgspec.structs.replace(stored, status="failed", error=error))
+    return DatasetOutcome("failed", redact(error), stored.rows, stored.suspect, stored.quality, files=stored.files)
+
+
+def record_dataset_failure(root: Path, name: str, error: str) -> None:
+    """For a step that ended before it could say so itself: it is alerted of, and the next run tries it again."""
+    with suppress(OSError, sqlite3.Error):  # the cause may be a full disk
+        standing.record_failure(root, name, redact(error))
 
 
 def record_failure(root: Path, id: str, error: str) -> None:

@@ -11,7 +11,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.schedules import next_due
 from seed_assets.config.source import Source
 from seed_assets.errors import SeedError
-from seed_assets.orchestration import capacity, naming, orders, outcomes, selecting
+from seed_assets.orchestration import capacity, deliveries, naming, orders, outcomes, selecting
 from seed_assets.orchestration.instance import open_runs
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.storage.status import read_status
@@ -38,7 +38,7 @@ _NEVER = Mark(0)
 def sensors_of(project: Project) -> list[dg.SensorDefinition]:
     if not project.sources:
         return []
-    return [_sensor(project, look) for look in (due_sources, inbox, stale_datasets)]
+    return [_sensor(project, look) for look in (due_sources, inbox, stale_datasets, outbox)]
 
 
 def due_sources(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg.RunRequest]:
@@ -77,12 +77,15 @@ def inbox(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg
 def stale_datasets(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg.RunRequest]:
     """Builds each dataset whose inputs or config have changed, whether or not their runs succeeded."""
     from seed_assets.datasets.staleness import is_stale, upstream_of
+    from seed_assets.publishing.standing import is_due
 
     chosen: list[str] = []
     for name, dataset in project.datasets.items():
         if naming.dataset_key(name) in busy:
             continue
-        if not (is_stale(project, dataset) or set(chosen).intersection(dataset.dataset_inputs)):
+        if not (
+            is_stale(project, dataset) or is_due(project, dataset) or set(chosen).intersection(dataset.dataset_inputs)
+        ):
             marks.pop(name, None)
             continue
         upstream, mark = upstream_of(project, dataset), marks.get(name, _NEVER)
@@ -98,6 +101,12 @@ def stale_datasets(project: Project, busy: set[dg.AssetKey], marks: Marks) -> It
     if chosen:
         config = orders.run_config("due", steps=capacity.builders(project))
         yield dg.RunRequest(asset_selection=naming.built_keys(chosen), run_config=config)
+
+
+def outbox(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg.RunRequest]:
+    """Sends the events and alerts that wait for a retry, or for their hour. It starts no run."""
+    deliveries.deliver(project)
+    yield from ()
 
 
 def _collect(project: Project, source: Source) -> Iterator[dg.RunRequest]:

@@ -13,6 +13,7 @@ from seed_assets.config.source import Source
 from seed_assets.orchestration import (
     asset_checks,
     capacity,
+    deliveries,
     events,
     executor,
     naming,
@@ -75,7 +76,7 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
             if index < shares:
                 collect(project, source, order.keys, order.mode, context.run.run_id, progress, (index, shares))
 
-        if _is_supervised(context):
+        if executor.is_supervised(context):
             try:
                 worker.work(context, project, naming.source_key(source.id), job)
             except dg.Failure as failure:
@@ -104,16 +105,13 @@ def _commit_op(project: Project, source: Source, name: str, inputs: list[str], o
             return order, result, source_events.table_metadata(project, source, result)
 
         lock = locks.holding(project.root, capacity.source_lock(source.id))
-        with nullcontext() if _is_supervised(context) else lock:
+        with nullcontext() if executor.is_supervised(context) else lock:
             order, result, table = worker.work(context, project, naming.source_key(source.id), job)
+        if not executor.is_supervised(context):
+            deliveries.deliver(project)
         yield from source_events.of_result(context, source, order, result, table)
 
     return commit_source
-
-
-def _is_supervised(context: dg.OpExecutionContext) -> bool:
-    """Under any other executor, as in `dagster.materialize`, nothing holds the lock from step to step."""
-    return context.job_def.executor_def.name == executor.NAME
 
 
 def _op_tags(source: Source) -> dict[str, str]:
