@@ -26,6 +26,8 @@ COMMANDS = (
     "publish",
     "deprecate",
     "pull",
+    "serve",
+    "token",
 )
 
 
@@ -88,4 +90,12 @@ def sound_project() -> "Project":
     project = load_project()
     if project.errors:
         raise ConfigError("\n".join(map(str, project.errors)))
+    return project
+
+
+def project_at_hand() -> "Project":
+    """The project, whatever mistakes its files have; ConfigError if there is none."""
+    from seed_assets.config.loading import load_project, require_project
+
+    require_project((project := load_project()).root)
     return project

@@ -39,7 +39,7 @@ def load_project(root: Path | None = None) -> Project:
     """A file with mistakes, and whatever depends on it, is left out; its errors are in `Project.errors`."""
     root = Path(root or os.environ.get("SEED_HOME") or ".").expanduser().resolve()
     try:
-        _require_project(root)
+        require_project(root)
         variables = _variables(root)
     except ConfigError as error:
         return Project(root, Settings(), {}, {}, (error,))
@@ -64,11 +64,17 @@ def load_project(root: Path | None = None) -> Project:
     return Project(root, settings, sources, datasets, errors)
 
 
+def source_paths(root: Path) -> dict[str, Path]:
+    """The file of each source, whether or not it has mistakes."""
+    found = reversed(_paths_in(root / "config" / "sources"))
+    return {_stated(read_document(path, path.name, {}), "task_id") or path.stem: path for path in found}
+
+
 def _is_project(folder: Path) -> bool:
     return any((folder / "config" / kind).is_dir() for kind in ("sources", "datasets")) or bool(_settings_paths(folder))
 
 
-def _require_project(root: Path) -> None:
+def require_project(root: Path) -> None:
     if not _is_project(root):
         above = next(filter(_is_project, root.parents), None)
         advice = f"the project is {above}" if above else "`seed init` makes one, and SEED_HOME names one elsewhere"

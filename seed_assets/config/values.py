@@ -104,7 +104,7 @@ def _timezone(name: str) -> str:
     return name
 
 
-def _name(name: str) -> str:
+def checked_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         legal = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100] or "my_data"
         raise ValueError(f'"{name}" cannot be a name: use up to 100 letters (a-z), digits and _, as in "{legal}"')
@@ -140,7 +140,7 @@ OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Some = AfterValidator(_not_empty)
 Names = Annotated[OneOrMore[Text], AfterValidator(_each_once)]
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Count = Annotated[int, pydantic.Field(ge=0)]
 Positive = Annotated[int, pydantic.Field(gt=0)]

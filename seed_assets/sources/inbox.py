@@ -37,13 +37,15 @@ def arrived(project: Project, source: Source) -> list[Path]:
     return [project.root / name for name, mark in files.items() if tried.get(name) != mark]
 
 
+def is_read(name: Path) -> bool:
+    """Whether a file at this place within an inbox counts, or is hidden or still on its way."""
+    return (
+        not name.name.lower().endswith(_UNFINISHED)
+        and name.name.lower() not in ("thumbs.db", "desktop.ini")
+        and not any(part.startswith((".", "~$")) for part in name.parts)
+    )
+
+
 def _files(root: Path, source: Source) -> list[Path]:
     folder = paths.inbox_dir(root, source.id)
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not path.name.lower().endswith(_UNFINISHED)
-        and path.name.lower() not in ("thumbs.db", "desktop.ini")
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    )
+    return sorted(path for path in folder.rglob("*") if path.is_file() and is_read(path.relative_to(folder)))
