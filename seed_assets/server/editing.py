@@ -1,0 +1,122 @@
+"""Adds, changes and removes the files of sources, each time after the loader has passed a copy of the result."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from seed_assets.config.loading import load_project, source_paths
+from seed_assets.config.secrets import redact
+from seed_assets.config.syntax import TOO_DEEP, UnreadableError, compose, text_of
+from seed_assets.config.values import checked_name
+from seed_assets.publishing.errors import Conflict, Forbidden, Invalid, NotFound
+from seed_assets.server.permissions import Caller
+from seed_assets.storage import locks
+from seed_assets.storage.files import replacing
+
+
+def as_yaml(config: Mapping[str, Any]) -> str:
+    try:
+        return yaml.safe_dump(config, allow_unicode=True, sort_keys=False, width=1000)
+    except RecursionError:
+        raise Invalid(TOO_DEEP) from None
+
+
+def read(caller: Caller, id: str) -> str:
+    """As it was typed, but for any credential that stands in the file itself."""
+    caller.must_have("admin")
+    return "\n".join(map(redact, _text(_file_of(caller, id)).split("\n")))
+
+
+def stated_id(text: str) -> str:
+    try:
+        node = compose(text)
+    except UnreadableError as error:
+        raise Invalid(f"line {error.line}: {error.message}") from None
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if key.value == "task_id" and isinstance(value.value, str):
+            return value.value
+    raise Invalid('a new source needs "task_id", its name')
+
+
+def save(caller: Caller, id: str, text: str, *, replace: bool) -> bool:
+    """Gives whether the source is new."""
+    caller.must_have("admin")
+    root = caller.root
+    try:
+        checked_name(id)
+    except ValueError as error:
+        raise Invalid(f"task_id: {error}") from None
+    with locks.holding(root, "config"):
+        old = source_paths(root).get(id)
+        path = _inside(root, old or root / "config" / "sources" / f"{id}.yaml")
+        if path.exists() and not (old and replace):
+            raise Conflict(f"{path.relative_to(root)} is there already")
+        if old:
+            # A line that `read` masked, and that came back untouched, still means what the file says.
+            typed = {redact(line): line for line in _text(old).split("\n")}
+            text = "\n".join(typed.get(line, line) for line in text.split("\n"))
+        if mistakes := _mistakes_with(root, path, id, text):
+            raise Invalid("\n".join(mistakes))
+        with replacing(path) as draft:
+            draft.touch(old.stat().st_mode & 0o777 if old else 0o666)
+            draft.write_bytes(text.encode())
+    caller.did("change_source" if old else "create_source", id)
+    return not old
+
+
+def delete(caller: Caller, id: str) -> None:
+    """What it collected stays under data/."""
+    caller.must_have("admin")
+    with locks.holding(caller.root, "config"):
+        path = _inside(caller.root, _file_of(caller, id))
+        if mistakes := _mistakes_with(caller.root, path, id, None):
+            raise Conflict("\n".join([f"{id} is still needed. Without it:", *mistakes]))
+        path.unlink()
+    caller.did("delete_source", id)
+
+
+def _file_of(caller: Caller, id: str) -> Path:
+    if not (path := source_paths(caller.root).get(id)):
+        raise NotFound(f'there is no source "{id}"')
+    return path
+
+
+def _text(path: Path) -> str:
+    try:
+        return text_of(path).replace("\r\n", "\n")
+    except UnreadableError as error:
+        raise Conflict(f"{path.name}:{error.line}: {error.message}") from None
+
+
+def _inside(root: Path, path: Path) -> Path:
+    if not path.resolve().is_relative_to((root / "config" / "sources").resolve()):
+        raise Forbidden(f"{path.relative_to(root)} is a link to a file outside config/sources; edit that file itself")
+    return path
+
+
+def _mistakes_with(root: Path, path: Path, id: str, text: str | None) -> list[str]:
+    """The file's own, and those that it would bring about in others."""
+    label = path.relative_to(root).as_posix()
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch).resolve()
+        shutil.copytree(root / "config", trial / "config", copy_function=_link, ignore_dangling_symlinks=True)
+        (trial / ".env").symlink_to(root / ".env")
+        (trial / label).parent.mkdir(exist_ok=True)
+        before = set(map(str, load_project(trial).errors))
+        (trial / label).unlink(missing_ok=True)
+        if text is not None:
+            (trial / label).write_bytes(text.encode())
+        errors = map(str, load_project(trial).errors)
+        found = [error for error in errors if error not in before or re.match(rf"{re.escape(label)}:\d", error)]
+        if text is not None and not found and source_paths(trial).get(id) != trial / label:
+            found.append(f'{label}:1: "task_id" must be {id}; to rename a source, add a new one and delete this one')
+        return found
+
+
+def _link(source: str, target: str) -> None:
+    Path(target).symlink_to(source)

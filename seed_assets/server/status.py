@@ -1,0 +1,21 @@
+"""The workers, sources and datasets that a caller may know of, as their stored files describe them."""
+
+from typing import Any
+
+from seed_assets.orchestration.overview import overview
+from seed_assets.server import runs
+from seed_assets.server.permissions import Caller
+
+
+def status(caller: Caller) -> dict[str, Any]:
+    whole = overview(caller.project)
+    sources = {id: part for id, part in whole["sources"].items() if caller.sees_source(id)}
+    datasets = {name: part for name, part in whole["datasets"].items() if caller.sees(name)}
+    assets = {*(f"sources/{id}" for id in sources), *(f"datasets/{name}" for name in datasets)}
+    return {
+        "workers": [beat for beat in whole["workers"] if caller.is_admin or beat.asset in assets],
+        "sources": sources,
+        "datasets": datasets,
+        "runs": runs.recent(caller),
+        "config_errors": whole["config_errors"] if caller.is_admin else [],
+    }
