@@ -1,0 +1,91 @@
+"""Runs whole commands, and measures their time, processor time and memory over all of their processes."""
+
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+BIN = Path(sys.executable).parent
+
+_SAMPLE_SECONDS = 0.25
+_QUIET = {"DAGSTER_DISABLE_TELEMETRY": "1", "RUNTIME__DLTHUB_TELEMETRY": "false", "NO_PROXY": "127.0.0.1"}
+
+
+class Usage(NamedTuple):
+    seconds: float
+    processor: float
+    megabytes: float  # at the peak, with the pages that processes share counted once
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} | {self.processor:.2f} | {self.megabytes:,.0f}"
+
+
+@dataclass(frozen=True)
+class Command:
+    folder: Path
+    processes: Sequence[Sequence[object]]  # side by side
+    prepare: Callable[[], object] = lambda: None  # not measured
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def run(self) -> Usage:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.prepare()
+        inherited = {name: value for name, value in os.environ.items() if name not in ("SEED_HOME", "DAGSTER_HOME")}
+        variables, ended, samples = inherited | _QUIET | self.variables, threading.Event(), [0]
+        with tempfile.TemporaryFile() as log:
+            started, used = time.perf_counter(), _processor_seconds()
+            running = [
+                psutil.Popen(
+                    list(map(str, words)), cwd=self.folder, env=variables, stdout=log, stderr=subprocess.STDOUT
+                )
+                for words in self.processes
+            ]
+            sampler = threading.Thread(target=_sample, args=(running, ended, samples))
+            sampler.start()
+            try:
+                statuses = [process.wait() for process in running]
+            finally:
+                seconds = time.perf_counter() - started
+                ended.set()
+                sampler.join()
+            if any(statuses):
+                log.seek(0)
+                raise RuntimeError(f"{self.processes[0]} failed:\n{log.read()[-4000:].decode(errors='replace')}")
+        return Usage(seconds, _processor_seconds() - used, max(samples) / 1e6)
+
+
+def seed(folder: Path, *words: object, prepare: Callable[[], object] = lambda: None) -> Command:
+    return Command(folder, [[BIN / "seed", *words]], prepare)
+
+
+def in_turns(commands: Sequence[Command], rounds: int) -> list[Usage]:
+    """The median for each command. Taking turns spreads a machine's slow spells over them all."""
+    samples = [[command.run() for command in commands] for _ in range(rounds)]
+    return [Usage(*map(statistics.median, zip(*usages, strict=True))) for usages in zip(*samples, strict=True)]
+
+
+def _processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _sample(roots: Sequence[psutil.Process], ended: threading.Event, samples: list[int]) -> None:
+    while not ended.wait(_SAMPLE_SECONDS):
+        size = 0
+        for root in roots:
+            with suppress(psutil.Error):
+                for process in (root, *root.children(recursive=True)):
+                    with suppress(psutil.Error):
+                        size += process.memory_full_info().pss
+        samples.append(size)
