@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.fetching.origins import configured
+from seed_assets.fetching.origins import Target, configured, target_of
 
 _PAGES_A_SECOND = 5
 
@@ -24,7 +24,7 @@ class Allowances:
         self._others: defaultdict[tuple[str, int], set[Allowance]] = defaultdict(set)
         for other in project.sources.values():
             if other.id != source.id:
-                for target in configured(other):
+                for target in (*configured(other), *_further_hosts(other)):
                     self._others[target.origin.host, target.origin.port].add(_binding(other, stated))
 
     def of(self, host: str, port: int) -> Allowance:
@@ -38,6 +38,13 @@ def _binding(other: Source, stated: set[str]) -> Allowance:
     if "concurrency" in waived:
         allowance = allowance._replace(concurrency=sys.maxsize)
     return allowance._replace(public_interval=0) if "rate_limit" in waived else allowance
+
+
+def _further_hosts(source: Source) -> list[Target]:
+    hosts = source.crawl.hosts
+    return [
+        target_of(host if "://" in host else f"{scheme}://{host}") for host in hosts for scheme in ("http", "https")
+    ]
 
 
 def _allowance(source: Source) -> Allowance:

@@ -1,5 +1,6 @@
 """A crawled page, parsed once for its records, its links and what it asks of robots."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,6 +63,8 @@ def is_html(document: Document) -> bool:
     if root.rpartition(b":")[2] in _SITEMAP_ROOTS or head.startswith(
         (b"\x1f\x8b", b"%PDF-", b"PK\x03\x04", b"\x89PNG")
     ):
+        return False
+    if head.count(0) > 1 and json.detect_encoding(head) == "utf-8" and not root:
         return False
     if claimed in _TYPES_THAT_SAY_NOTHING:
         return bool(_STARTS_AS_HTML.fullmatch(root)) or suffix_of(document.url) in ("html", "htm")

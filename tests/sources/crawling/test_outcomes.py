@@ -174,3 +174,10 @@ def test_a_further_host_that_does_not_speak_http_is_a_failure_and_no_skipped_pag
     other_site.page("/robots.txt", lambda visit: visit.socket.sendall(b"this is no HTTP\r\n\r\n"))
     result = crawl(folder, serve(site, a=serve(other_site, z="")), crawl={"hosts": other_site.url})
     assert (result.status, "robots.txt" in result.error) == ("partial", True)
+
+
+def test_bytes_that_are_sent_as_html_make_no_row_but_wide_text_does(folder, site):
+    site.page("/bytes", Answer(bytes(range(7, 256)) + bytes(range(256)) * 9, headers={"Content-Type": "text/html"}))
+    site.page("/wide", Answer(page("wide").encode("utf-16"), headers={"Content-Type": "text/html"}))
+    assert crawl(folder, serve(site, a="bytes wide")).status == "ok"
+    assert titles(folder) == ["a", "wide"]

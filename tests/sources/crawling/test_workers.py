@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from seed_assets.errors import ConfigError, SourceError
+from seed_assets.fetching.allowances import Allowances
 from seed_assets.sources.collecting import collect
 from seed_assets.sources.committing import commit
 from seed_assets.sources.crawling import steering
@@ -109,3 +110,10 @@ def test_a_running_crawl_is_paused_given_urls_and_resumed(folder, site, other_si
             folder.seed("crawl", "resume", "pages")
     assert running.result().status == "ok"
     assert titles(folder) == ["a", "b", "beyond", "island"]
+
+
+def test_a_crawl_s_budget_for_a_further_host_binds_other_sources(folder, site, other_site):
+    folder.source("pages", "crawl", site.url, crawl={"hosts": other_site.url.removeprefix("http://")}, concurrency=1)
+    folder.source("other", "api", other_site.url)
+    project = folder.load()
+    assert Allowances(project, project.sources["other"]).of("127.0.0.1", other_site.server_port).concurrency == 1
