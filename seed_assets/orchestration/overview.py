@@ -10,6 +10,7 @@ from seed_assets.config.schedules import next_due
 from seed_assets.config.source import Source
 from seed_assets.datasets.results import DatasetResult, read_result
 from seed_assets.datasets.staleness import is_stale
+from seed_assets.publishing.standing import status_of
 from seed_assets.storage import heartbeats
 from seed_assets.storage.status import SourceStatus, read_status
 
@@ -41,9 +42,10 @@ def _source(project: Project, source: Source) -> dict[str, Any]:
 def _dataset(project: Project, dataset: Dataset) -> dict[str, Any]:
     found = read_result(project.root, dataset.name)
     result = found or DatasetResult("ok")
+    status, error = status_of(project, dataset, result)
     return {
-        "status": found and found.status,
-        "error": result.error,
+        "status": found and status,
+        "error": error,
         "rows": result.rows,
         "suspect": result.suspect,
         "quality": result.quality,

@@ -93,7 +93,7 @@ def _send(project: Project, one: Addressee, letter: Letter) -> None:
     if one.to.webhook:
         from seed_assets.publishing.webhooks import post
 
-        post(one.to.webhook, one.to.secret, letter.event_id, letter.body, public_only=one.team is not None)
+        post(one.to.webhook, one.to.secret, letter.event_id, letter.body, public_only=not one.trusted)
     elif one.to.email:
         from seed_assets.publishing.mail import send
 

@@ -17,7 +17,8 @@ class Addressee:
     role: Literal["subscriber", "owner", "alert"]
     to: Recipient
     dataset: str | None = None
-    team: str | None = None  # of one that sees only what its team does, and may reach only public addresses
+    team: str | None = None  # of one that sees only what its team does
+    trusted: bool = True  # it may be on a private address
 
     @property
     def topic(self) -> Subscriber | None:
@@ -40,5 +41,5 @@ def addressees(project: Project) -> list[Addressee]:
             found.append(Addressee(f"owner_{name}", "owner", Recipient(email=dataset.publish.owner_email), name))
     for stored in subscriptions.list_all(project.root):
         team = None if stored.admin else stored.team
-        found.append(Addressee(stored.id, "subscriber", stored.subscriber, stored.resource_id, team))
+        found.append(Addressee(stored.id, "subscriber", stored.subscriber, stored.resource_id, team, stored.trusted))
     return found

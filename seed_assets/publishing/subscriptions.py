@@ -26,7 +26,8 @@ class Subscription(msgspec.Struct, frozen=True):
     id: str
     resource_id: str
     team: str
-    admin: bool  # an admin chose its address: it may be private, and it sees every dataset
+    admin: bool  # made by an admin, so it hears of the dataset whether or not its team may see it
+    trusted: bool  # an admin chose its address, which may be private
     settings: dict[str, Any]  # the keys of an entry of `subscribers`, with the secret
     created_at: datetime
 
@@ -57,7 +58,7 @@ def create(
     ):
         raise NotFound(f'there is no dataset "{dataset}"')
     checked = _checked(project, dataset, settings, admin)
-    made = Subscription(f"sub_{secrets.token_hex(12)}", dataset, team, admin, checked, datetime.now(UTC))
+    made = Subscription(f"sub_{secrets.token_hex(12)}", dataset, team, admin, admin, checked, datetime.now(UTC))
     with state.writing(project.root) as db:
         for file in paths.state_dir(project.root).glob("publishing.db*"):
             file.chmod(0o600)  # from now on it holds signing secrets
@@ -90,7 +91,7 @@ def update(project: Project, id: str, changes: Mapping[str, Any], *, admin: bool
         settings = {key: value for key, value in settings.items() if key not in (*Subscriber.KINDS, "secret")}
     checked = _checked(project, old.resource_id, {**settings, **changes}, admin)
     moved = Subscriber.model_validate(checked).address != old.subscriber.address
-    new = replace(old, settings=checked, admin=admin and (old.admin or moved))
+    new = replace(old, settings=checked, admin=admin and old.admin, trusted=admin and (old.trusted or moved))
     with state.writing(project.root) as db:
         db.execute("UPDATE subscriptions SET body = ? WHERE id = ?", [msgspec.json.encode(new).decode(), id])
         outbox.revive(db, id)

@@ -69,7 +69,8 @@ def test_a_package_with_a_wrong_checksum_changes_nothing(shop):
     before = pulled(shop).data.read_bytes()
     second = shop.publish(goods(3))
     versions.delta_path(shop.root, second.meta).unlink()
-    write_package(versions.package_path(shop.root, second.meta), b"[]", **json.loads(shop.members(second)["meta.json"]))
+    stated = {"resource_id": "goods", "version": second.version, "sha256": second.meta.sha256}
+    write_package(versions.package_path(shop.root, second.meta), b"[]", **stated)
     with pytest.raises(SeedError, match="wrong checksum"):
         pulled(shop)
     assert (shop.root / "copy/data.json").read_bytes() == before

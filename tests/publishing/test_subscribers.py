@@ -89,10 +89,11 @@ def test_mail_waits_for_its_server_and_collected_text_stays_text(shop, mailbox):
 def test_mail_by_starttls_needs_a_trusted_certificate(shop, monkeypatch):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
+    shop.settings(public_url="https://data.example.org/")
     shop.publish(goods(1), subscribers=[{"email": "bo@example.org"}])
     assert "add `smtp" in shop.drain()[0]
     with Mailbox(tls_context=context, require_starttls=True) as mailbox:
-        shop.settings(smtp=mailbox.settings | {"security": "starttls"}, public_url="https://data.example.org/")
+        shop.settings(smtp=mailbox.settings | {"security": "starttls"})
         assert "CERTIFICATE_VERIFY_FAILED" in shop.drain()[0]
         authority.cert_pem.write_to_path(shop.root / "ca.pem")
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(shop.root / "ca.pem"))
@@ -210,3 +211,15 @@ def test_a_mistaken_subscriber_is_explained_in_the_api_and_in_yaml(shop, setting
     shop.stock("", subscribers=[settings])
     [error] = map(str, load_project(shop.root).errors)
     assert error.startswith("config/datasets/goods.yaml:") and words in error
+
+
+def test_an_admin_who_moves_a_teams_webhook_does_not_widen_what_it_hears(shop, site):
+    shop.publish(goods(1))
+    project = shop.folder.load()
+    made = subscriptions.create(project, "goods", {"email": "bo@example.org"}, team="sales")
+    subscriptions.update(project, made.id, {"webhook": site.page("/", "ok")}, admin=True)
+    for count in (2, 3):
+        shop.publish(goods(count))
+        shop.drain()
+        set_access(project, "goods", visible_scope=[])
+    assert len(site.visits) == 1
