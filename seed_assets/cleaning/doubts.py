@@ -23,7 +23,7 @@ def doubt(column: Column, cells: pl.Series, contradicted: bool, declared: bool) 
             casts.parse(value, Field(name=field.name, type="decimal"), "UTC", mark).values[0] for mark in MARKS
         )
     else:
-        key, settings = "format", _patterns(value[0])
+        key, settings = "format", patterns(value[0])
         day = value.str.extract(r"([0-9]+[^0-9]+[0-9]+[^0-9]+[0-9]+)")
         days = [casts.parse(day, Field(name=field.name, type="date"), "UTC", order).values[0] for order in ORDERS]
         first, second = (day and f"{day.day} {day:%B %Y}" for day in days)
@@ -47,7 +47,7 @@ def _rarer_evidence(column: Column, cells: pl.Series, leans: pl.Series) -> list[
     return [side[0] for side in sorted(filter(len, sides), key=len)[:1]]
 
 
-def _patterns(value: str) -> tuple[str, str]:
+def patterns(value: str) -> tuple[str, str]:
     """The two patterns that would read a value such as `3/4/24 5:06 PM`."""
     value = re.sub(r"(?i)\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", "%a", value.replace("%", "%%"))
     match = re.fullmatch(r"(\D*)\d+(\D+)\d+(\D+)(\d+)(.*)", value)

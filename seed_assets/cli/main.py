@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     "init",
+    "add",
     "validate",
     "run",
     "sql",
     "ui",
     "status",
     "preview",
+    "repair",
     "why",
     "prune",
     "crawl",

@@ -36,9 +36,12 @@ def command(source_id: str, partition: str | None, rows: int) -> None:
         raise ConfigError(f'no source is named "{source_id}"{suggestion(source_id, project.sources, "sources")}')
     from seed_assets.sources.preview import preview
 
-    found = preview(project, source, partition, rows)
+    show(source.id, preview(project, source, partition, rows), rows)
+
+
+def show(source_id: str, found: "Preview", rows: int) -> None:
     place = "".join(
-        [source.id, f", partition {found.partition}" * bool(found.partition), f": {found.url}" * bool(found.url)]
+        [source_id, f", partition {found.partition}" * bool(found.partition), f": {found.url}" * bool(found.url)]
     )
     click.echo(printable(place))
     if found.rows.height:

@@ -40,7 +40,7 @@ def load_project(root: Path | None = None) -> Project:
     root = Path(root or os.environ.get("SEED_HOME") or ".").expanduser().resolve()
     try:
         require_project(root)
-        variables = _variables(root)
+        variables = variables_of(root)
     except ConfigError as error:
         return Project(root, Settings(), {}, {}, (error,))
 
@@ -70,6 +70,12 @@ def source_paths(root: Path) -> dict[str, Path]:
     return {_stated(read_document(path, path.name, {}), "task_id") or path.stem: path for path in found}
 
 
+def source_file(root: Path, id: str) -> str:
+    """The file of a source that has loaded, relative to the project."""
+    documents = (read_document(p, p.relative_to(root).as_posix(), {}) for p in _paths_in(root / "config" / "sources"))
+    return next(found.label for found in documents if (_stated(found, "task_id") or Path(found.label).stem) == id)
+
+
 def _is_project(folder: Path) -> bool:
     return any((folder / "config" / kind).is_dir() for kind in ("sources", "datasets")) or bool(_settings_paths(folder))
 
@@ -90,7 +96,7 @@ def _paths_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
-def _variables(root: Path) -> Mapping[str, str]:
+def variables_of(root: Path) -> Mapping[str, str]:
     if not (root / ".env").is_file():
         return os.environ
     from dotenv import dotenv_values

@@ -19,7 +19,7 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?")
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d{0,999})(\.\d+)?([eE][+-]?\d{1,4})?", re.ASCII)
 _JSON_WORDS = {"true": True, "True": True, "false": False, "False": False, "null": None, "~": None, "": None}
 _TEXT_MAPS = ("params", "headers", "form")
-_SELECTORS = ("selector", "list_selector", "error_selector", "has_more", "total")
+_SELECTORS = ("selector", "list_selector", "embedded", "error_selector", "has_more", "total")
 
 
 def read_document(path: Path, label: str, variables: Mapping[str, str]) -> Document:

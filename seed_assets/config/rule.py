@@ -99,6 +99,7 @@ FieldOrName = Annotated[Field, _short_for("name", Field)]
 
 
 class ParseRule(Model):
+    embedded: Text | None = about("CSS for the script of a page whose JSON is read in place of the page.", None)
     list_selector: OneOrMore[Text] = about("Where the records are; by default the whole document.", ())
     fields: tuple[FieldOrName, ...] = about("The columns to take; by default all, with inferred types.", ())
     layout: Literal["rows", "columns"] = about("`columns` reads a JSON object of parallel arrays.", "rows")

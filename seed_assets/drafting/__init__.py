@@ -1,0 +1,1 @@
+"""From a URL to the YAML of a source, and from a redesigned page to mended selectors."""

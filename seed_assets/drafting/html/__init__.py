@@ -1,0 +1,1 @@
+"""Lists, tables, fields and next links, found in a page that has no rule yet."""

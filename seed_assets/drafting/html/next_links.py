@@ -1,0 +1,76 @@
+"""The ways in which a page may lead to its next."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from seed_assets.drafting.candidates import Keys
+from seed_assets.drafting.html.css import ancestors, marks, tag_of
+from seed_assets.extraction.html.selectors import find, parse
+from seed_assets.extraction.html.text import text_of
+
+_WORDS = re.compile(
+    r"\W*(next( page| \d+| results)?|older( posts| entries)?|(load |show )?more( results)?|下一?[页頁]|后一?页|次へ|次のページ|"
+    r"다음|weiter|nächste( seite)?|(page )?suivante?|siguiente|successiva|avanti|próxima|seguinte|volgende|далее)\W*",
+    re.IGNORECASE,
+)
+_ARROWS = ("›", ">", "→", "»", ">>")
+_NEXT = re.compile(r"next(?![a-z])|nextpage|older", re.IGNORECASE)
+_TWO = re.compile(r"(?<![\d%])2(?!\d)")
+
+
+def guesses(tree: LexborHTMLParser) -> Iterator[Keys]:
+    links = [link for link in tree.css("a[href], link[rel~=next][href]") if _leads_on(link)]
+    for selector in islice(dict.fromkeys(_selectors(tree, links)), 4):
+        yield {"type": "next_url", "selector": selector}
+    for href in islice(dict.fromkeys(_href(link) for link in links if text_of(link).strip("[] ") == "2"), 2):
+        href = href.replace("{", "%7B").replace("}", "%7D")
+        numbers = list(_TWO.finditer(href)) or list(re.finditer(r"(?<=[=_/-])1(?!\d)", href))
+        if numbers:
+            number = next((found for found in numbers if "page" in href[: found.start()][-8:].lower()), numbers[-1])
+            url = f"{href[: number.start()]}{{page}}{href[number.end() :]}"
+            yield {"type": "page", "url": url, "start": int(number[0])}
+        elif offset := re.search(r"[?&](offset|start|skip|from)=\d", href):
+            yield {"type": "offset", "param": offset[1]}
+
+
+def _href(link: LexborNode) -> str:
+    return (link.attributes.get("href") or "").strip()
+
+
+def _leads_on(link: LexborNode) -> bool:
+    return bool(_href(link)) and not _href(link).lower().startswith(("#", "javascript:", "mailto:"))
+
+
+def _selectors(tree: LexborHTMLParser, links: list[LexborNode]) -> Iterator[str]:
+    """None goes by position, which on the last page would find some other link."""
+    found: list[tuple[int, LexborNode, list[str]]] = []
+    for link in links:
+        text, attributes = text_of(link), link.attributes
+        above = [tag_of(node) + mark for node in islice(ancestors(link), 3) for mark in marks(node)[:2]]
+        if "next" in (attributes.get("rel") or "").lower().split():
+            found.append((0, link, [f"{link.tag}[rel~=next]"]))
+        named = [f"a{mark}" for mark in marks(link) if _NEXT.search(mark)]
+        named += [f"{name} a" for name in above[:2] if _NEXT.search(name)]
+        for name in ("aria-label", "title"):
+            if re.fullmatch(r"[\w ]+", label := attributes.get(name) or "") and _WORDS.fullmatch(label):
+                named.append(f'a[{name}="{label}"]')
+        found.append((1, link, named))
+        if word := text if text in _ARROWS else (match := _WORDS.fullmatch(text)) and match[1]:
+            rank = 3 + _ARROWS.index(text) if text in _ARROWS else 9 if "more" in word.lower() else 2
+            found.append((rank, link, [f'{place} a:contains("{word}")'.strip() for place in (*above, "")]))
+    for _, link, selectors in sorted(found, key=lambda found: found[0]):
+        for selector in selectors:
+            targets = {_href(node) for node in find(tree, parse(selector))}
+            if targets == {_href(link)}:
+                yield selector
+                break
+
+
+def is_chapter(tree: LexborHTMLParser, selector: str) -> bool:
+    """Whether a next link names what it leads to, as in a manual, rather than continuing a list."""
+    links = find(tree, parse(selector))
+    titles = [link.attributes.get("title") or "" for link in links]
+    return any(title and not _WORDS.search(title) and not re.search(r"\d|page", title, re.I) for title in titles)

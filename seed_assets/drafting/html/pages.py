@@ -1,0 +1,113 @@
+"""The candidates of a page: its lists, its tables and the JSON in its scripts."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from seed_assets.config.rule import ParseRule
+from seed_assets.config.settings import Limits
+from seed_assets.config.source import Source
+from seed_assets.drafting import json_lists
+from seed_assets.drafting.candidates import Candidate
+from seed_assets.drafting.html.css import children, in_page, names_for
+from seed_assets.drafting.html.fields import fields_of
+from seed_assets.drafting.html.records import groups, is_surrounding, spread, weigh
+from seed_assets.errors import SourceError
+from seed_assets.extraction.html.depth import refuse_deep
+from seed_assets.extraction.html.selectors import find, parse
+from seed_assets.extraction.html.tables import table_of
+from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.page import Document
+from seed_assets.extraction.reading import Reading
+
+_MOST_TABLES = 20
+_MOST_SCRIPTS = 10
+_ASSIGNED = re.compile(r"""([\w$]{3,})["'\]]*\s*=\s*(?:JSON\.parse\(|[\[{]\s*[\[{"])""")
+
+
+def tree_of(source: Source, limits: Limits, document: Document) -> LexborHTMLParser:
+    body = Reading(source, ParseRule(), limits).whole(document, markup=True)
+    refuse_deep(body)
+    return LexborHTMLParser(body)
+
+
+def candidates(source: Source, limits: Limits, document: Document) -> list[Candidate]:
+    tree = tree_of(source, limits, document)
+    tables = [table for table in tree.css("table") if _holds_data(table)]
+    tables = sorted(tables, key=lambda table: -len(_rows(table)))[:_MOST_TABLES]
+    found = [*_tables(tree, tables), *_lists(tree, {table.mem_id for table in tables})]
+    shown = max((candidate.count for candidate in found if not candidate.doubt), default=0)
+    # What a page shows is surer to be its content than what its scripts hold, unless they hold more of it.
+    for candidate in _embedded(tree, source, limits, document):
+        found.append(replace(candidate, score=candidate.score * (1 if candidate.count > shown else 0.1)))
+    return found
+
+
+def _lists(tree: LexborHTMLParser, tables: set[int]) -> Iterator[Candidate]:
+    for group in groups(tree):
+        if table_of(group.records[0]).mem_id not in tables and (fields := fields_of(tree, group.records)):
+            rule = {"list_selector": group.selectors[0], "fields": fields}
+            example = next(filter(None, map(text_of, group.records)), "")
+            yield Candidate(
+                "web_list", rule, len(group.records), group.score, example, group.doubt, spellings=group.selectors
+            )
+
+
+def _rows(table: LexborNode) -> list[LexborNode]:
+    return [row for group in children(table) for row in children(group) if row.tag == "tr"]
+
+
+def _holds_data(table: LexborNode) -> bool:
+    """Rather than laying out the page, or a list of links that has no header."""
+    rows = [row for row in _rows(table) if len(children(row)) > 1]
+    if not rows or len(_rows(table)) < 2 or table.attributes.get("role") == "presentation":
+        return False
+    if any(cell.tag == "th" for row in _rows(table)[:5] for cell in children(row)):
+        return True
+    linked = [row.css_first("a[href]") is not None for row in spread(rows)]
+    is_layout = 2 * sum(row.css_first("table table table, ul, form, h1, h2") is not None for row in rows) >= len(rows)
+    return not is_layout and not (linked[0] and 2 * sum(linked) > len(linked))
+
+
+def _tables(tree: LexborHTMLParser, tables: list[LexborNode]) -> Iterator[Candidate]:
+    for table in tables:
+        alike = {other.mem_id for other in tables if _heading(other) == _heading(table)}
+        matches = {selector: {node.mem_id for node in find(tree, parse(selector))} for selector in in_page(table)}
+        # Tables under one header are parts of one, and are read together.
+        parts = [name for name, ids in matches.items() if ids == alike and len(ids) > 1]
+        alone = [name for name, ids in matches.items() if ids == {table.mem_id}]
+        rows = [row for other in tables if other is table or (parts and other.mem_id in alike) for row in _rows(other)]
+        body = [row for row in rows if row.css_first("td") is not None] or rows
+        if names := parts or alone:
+            doubt = "it is in the page's menus or margins" if is_surrounding(table) else None
+            rule = {"list_selector": names[0]}
+            score = 2 * max(weigh(body)[0], 1)
+            yield Candidate("web_table", rule, len(body), score, _heading(table), doubt, spellings=tuple(names))
+
+
+def _heading(table: LexborNode) -> str:
+    return text_of(_rows(table)[0])
+
+
+def _embedded(tree: LexborHTMLParser, source: Source, limits: Limits, document: Document) -> Iterator[Candidate]:
+    scripts = sorted(tree.css("script:not([src])"), key=lambda script: -len(script.text()))
+    selectors = dict.fromkeys(filter(None, map(_script_selector, scripts)))
+    for selector in list(selectors)[:_MOST_SCRIPTS]:
+        with suppress(SourceError):
+            page = source.model_copy(update={"source_type": "web_list"})
+            for found in json_lists.candidates(page, limits, document, {"embedded": selector}):
+                if found.count > 1 and len(found.rule.get("fields", ())) > 1:
+                    is_menu = re.search(r"nav|menu|footer|breadcrumb|locale|routes|config", found.label, re.IGNORECASE)
+                    is_menu = is_menu or ("ListItem" in found.example and found.count < 6)
+                    yield replace(found, doubt="it seems to be the page's own settings" if is_menu else found.doubt)
+
+
+def _script_selector(script: LexborNode) -> str | None:
+    kind = (script.attributes.get("type") or "").lower()
+    if re.fullmatch(r"[\w/+.-]*json", kind):
+        return next((f"script{name}" for name in names_for(script) if name[0] == "#"), f'script[type="{kind}"]')
+    assigned = _ASSIGNED.search(script.text())
+    return f'script:contains("{assigned[1]}")' if assigned else None

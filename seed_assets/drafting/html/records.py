@@ -1,0 +1,168 @@
+"""Which repeated elements of a page are its content, and which are its menus."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import fmean, median
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from seed_assets.drafting.html.css import ancestors, children, in_page, marks, tag_of
+from seed_assets.extraction.html.text import text_of
+
+_SAMPLED = 30
+_MOST_GROUPS = 400
+_NO_RECORDS = frozenset(
+    {"br", "hr", "td", "th", "tbody", "option", "meta", "link", "col", "img", "dd", "b", "i", "em", "strong", "code"}
+    | {"sup", "source", "font", "label", "ul", "ol", "body"}
+)
+_SURROUNDS = re.compile(
+    r"(?:^|[\s_-])(?:(?:top|sub|main|site|side|global)?(?:nav|menu)(?:bar|box|igation)?s?|foot(?:er)?|masthead|"
+    r"\w*sidebar|aside|breadcrumbs?|crumbs?|pag(?:er|ination|ing)|related|social|share|dropdown|cookies?|widget|"
+    r"banner|contentinfo|complementary|toolbar|ads?|references|reflist)(?:$|[\s_-])",
+    re.IGNORECASE,
+)
+_FACT = re.compile(r"\d[-/.年月:]\d|[$€£¥]\s?\d|\d\s?[$€£元]")
+_WIDE = re.compile(r"[\u2e80-\ud7ff]")
+
+
+@dataclass(frozen=True)
+class Group:
+    selectors: tuple[str, ...]  # each matches just these records
+    records: list[LexborNode]
+    score: float
+    doubt: str | None
+
+
+def groups(tree: LexborHTMLParser) -> list[Group]:
+    """The likeliest first. None holds mostly the text of a likelier one."""
+    found: dict[tuple[int, ...], tuple[list[str], list[LexborNode]]] = {}
+    tried: set[str] = set()
+    for parent, compound, members in sorted(_siblings(tree), key=lambda found: -len(found[2]))[:_MOST_GROUPS]:
+        own = {member.mem_id for member in members}
+        named = [compound] if compound != tag_of(members[0]) or compound == "article" else []
+        exact = 0
+        for selector in chain(named, (f"{place} > {compound}" for place in in_page(parent))):
+            if selector in tried:
+                continue
+            tried.add(selector)
+            ids = tuple(node.mem_id for node in (nodes := tree.css(selector)))
+            if own.issubset(ids):
+                found.setdefault(ids, ([], nodes))[0].append(selector)
+                if (exact := exact + (len(ids) == len(own))) == 3:
+                    break
+    ranked = [Group(tuple(sorted(names, key=_frailty)), nodes, *weigh(nodes)) for names, nodes in found.values()]
+    ranked.sort(key=lambda group: (-group.score * 0.97 ** _frailty(group.selectors[0]), len(group.selectors[0])))
+    return list(islice(_distinct(ranked), 12))
+
+
+def _frailty(selector: str) -> int:
+    return 2 * selector.count(":nth") + max(0, selector.count(" > ") - 1) + (not re.search(r"[.#\[]", selector))
+
+
+def _siblings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str, list[LexborNode]]]:
+    """Children of one parent that share a tag, or a tag and a class."""
+    parents = [tree.body] if tree.body is not None else []
+    for parent in parents:
+        alike: dict[str, list[LexborNode]] = {}
+        inside = children(parent)
+        parents += [child for child in inside if child.tag not in ("pre", "p")]
+        for child in inside if len(inside) > 1 else ():
+            if child.tag not in _NO_RECORDS:
+                for mark in (*marks(child)[:4], ""):
+                    alike.setdefault(tag_of(child) + mark, []).append(child)
+        yield from ((parent, compound, members) for compound, members in alike.items() if len(members) > 1)
+
+
+def _distinct(ranked: Sequence[Group]) -> Iterator[Group]:
+    taken: set[int] = set()
+    for group in ranked:
+        sampled = spread(group.records)
+        repeated = sum(
+            any(node.mem_id in taken for node in (record, *islice(ancestors(record), 2))) for record in sampled
+        )
+        if group.score and repeated < len(sampled):
+            taken.update(record.mem_id for record in group.records)
+            yield group
+
+
+def spread(nodes: Sequence[LexborNode], count: int = _SAMPLED) -> list[LexborNode]:
+    """Evenly from the first to the last."""
+    if len(nodes) <= count:
+        return list(nodes)
+    return [nodes[at * (len(nodes) - 1) // (count - 1)] for at in range(count)]
+
+
+def companions(records: Sequence[LexborNode], sampled: Sequence[LexborNode]) -> list[LexborNode | None]:
+    """What follows each record and belongs to it, as a `dd` to its `dt`. All None if there is no such pattern."""
+    own = {record.mem_id for record in records}
+    found: list[LexborNode | None] = []
+    for record in sampled:
+        after = record.next
+        while after is not None and not after.is_element_node:
+            after = after.next
+        found.append(after if after is not None and after.mem_id not in own and text_of(after) else None)
+    tag, count = Counter(node and node.tag for node in found).most_common(1)[0]
+    is_pattern = tag and count > max(1, 0.75 * len(found))
+    return [node if is_pattern and node is not None and node.tag == tag else None for node in found]
+
+
+def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
+    """Many records of one make, with text and several parts each, outside what surrounds a site's content."""
+    sampled = spread(records)
+    besides = companions(records, sampled)
+    texts = [
+        " ".join(text_of(part) for part in parts if part is not None) for parts in zip(sampled, besides, strict=True)
+    ]
+    lengths = [len(text) + len(_WIDE.findall(text)) for text in texts]
+    if not any(lengths):
+        return 0, None
+    shapes = [_shape(record) for record in sampled]
+    counts = Counter(chain.from_iterable(shapes))
+    usual = {part for part, count in counts.items() if 2 * count > len(shapes)}
+    likeness = fmean((len(shape & usual) + 0.5) / (len(shape | usual) + 0.5) for shape in shapes)
+    links = [record.css("a[href]") for record in sampled]
+    linked = min(1, sum(len(text_of(link)) for link in chain.from_iterable(links)) / max(1, sum(map(len, texts))))
+    outside = [is_surrounding(record) for record in sampled]
+    size = fmean(min(length, 160) ** 0.6 * (0.1 if out else 1) for length, out in zip(lengths, outside, strict=True))
+    parts = median(_parts(record) + (beside is not None) for record, beside in zip(sampled, besides, strict=True))
+    facts = fmean(bool(_FACT.search(text)) for text in texts)
+    score = len(records) ** 0.8 * size * likeness * min(parts, 4) ** 0.7 * (1 + facts) * len(set(texts)) / len(texts)
+    own = {record.mem_id for record in records}
+    nested = fmean(any(above.mem_id in own for above in ancestors(record)) for record in sampled)
+    score *= (1 - nested) ** 2 * (1 - abs(fmean(outside) - round(fmean(outside)))) ** 2
+    if fmean(outside) > 0.5:
+        return score, "it is in the page's menus or margins"
+    if linked > 0.85 and not facts > 0.5 and median(lengths) < 20:
+        return score * 0.3, None if len(records) >= 15 else "it is a few short links, like a menu"
+    if parts < 2 and linked < 0.5 and records[0].tag not in ("li", "tr") and not marks(records[0]):
+        return score * 0.2, "it is running text"
+    if median(map(len, links)) > 12 or median(lengths) > 2000 or likeness < 0.45:
+        return score * 0.2, "these are sections of the page rather than records"
+    return score, None
+
+
+def _shape(record: LexborNode) -> set[tuple[str | None, tuple[str, ...]]]:
+    return {(node.tag, marks(node)[:1]) for node in islice(record.traverse(), 1, 60) if node.is_element_node}
+
+
+def _parts(record: LexborNode) -> int:
+    """How many texts it has that could be fields. A sentence with words marked up in it is one."""
+    if any((node.text_content or "").strip(" \t\r\n\xa0|·-") for node in record.iter(include_text=True)):
+        return 1 + (record.tag != "p" and any(map(text_of, children(record))))
+    return sum(map(_parts, children(record)[:8])) if len(list(islice(ancestors(record), 200))) < 200 else 0
+
+
+def is_surrounding(node: LexborNode) -> bool:
+    for above in (node, *ancestors(node)):
+        attributes = above.attributes
+        if above.tag in ("main", "body") or attributes.get("role") == "main":
+            return False
+        names = " ".join(attributes.get(name) or "" for name in ("id", "class", "role"))
+        # A wrapper that is named `has-sidebar` holds the content too.
+        names = re.sub(r"\S*\b(?:has|with|no|and)[-_]\S+", "", names)
+        if above.tag in ("nav", "footer", "aside", "header") or _SURROUNDS.search(names):
+            return above.css_first("main, [role=main]") is None
+    return False

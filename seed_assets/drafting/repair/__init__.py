@@ -1,0 +1,1 @@
+"""Mends the selectors of a source after a redesign, by the values that it collected before."""
