@@ -1,6 +1,5 @@
 """Each field's type and format, from the inference of a run, checked by casting the sample as declared."""
 
-import os.path
 import re
 from dataclasses import dataclass
 
@@ -115,7 +114,7 @@ def _within_text(values: pl.Series) -> Keys:
         if inner.str.contains(r"^-|^0\d").any() or (before and not re.search(rf"(?:[:：(]|{_SIGN}) ?$", before)):
             continue
         # The unit is part of the pattern, so that "5 g" among "5 kg" is an issue and not a wrong number.
-        unit = os.path.commonprefix(values.str.extract(f"{_NUMBER}(.*)").to_list())
+        unit = min(values.str.extract(f"{_NUMBER}(.*)"), key=len).removesuffix("s")
         regex = r"(\d[\d.,]*)" + re.sub(r"([^\w\s])", r"\\\1", unit) if unit.strip() else f"({_NUMBER})"
         if unit.isascii() or unit.strip().isalpha():
             is_count = not inner.str.contains(r"\.|,\d\d?$").any() and not re.search(_SIGN, before + after)

@@ -15,6 +15,7 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction import archives
 from seed_assets.extraction.chunks import CellChunk, FrameChunk, cell_frame, stack
+from seed_assets.extraction.embedded import EmbeddedPage
 from seed_assets.extraction.formats import format_of
 from seed_assets.extraction.html.page import HtmlPage
 from seed_assets.extraction.json.chunk import JsonChunk, json_frame
@@ -56,6 +57,8 @@ class Reader:
         kind = format_of(document, name, reading)
         if kind == "json" or kind == "jsonl":
             return JsonPage(document, reading, lines=kind == "jsonl")
+        if reading.rule.embedded and kind in ("html", "xml"):
+            return EmbeddedPage(document, name, reading)
         if kind == "html":
             return HtmlPage(document, name, reading)
         if kind == "xml":

@@ -12,8 +12,9 @@ from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
 
 _WORDS = re.compile(
-    r"\W*(next( page| \d+| results)?|older( posts| entries)?|(load |show )?more( results)?|下一?[页頁]|后一?页|次へ|次のページ|"
-    r"다음|weiter|nächste( seite)?|(page )?suivante?|siguiente|successiva|avanti|próxima|seguinte|volgende|далее)\W*",
+    r"\W*(next( page| \d+| results)?|older( posts| entries)?|(load |show )?more( results)?|"
+    r"下一?[页頁]|后一?页|次へ|次のページ|다음|"
+    r"weiter|nächste( seite)?|(page )?suivante?|siguiente|successiva|avanti|próxima|seguinte|volgende|далее)\W*",
     re.IGNORECASE,
 )
 _ARROWS = ("›", ">", "→", "»", ">>")

@@ -48,7 +48,8 @@ def groups(tree: LexborHTMLParser) -> list[Group]:
             if selector in tried:
                 continue
             tried.add(selector)
-            ids = tuple(node.mem_id for node in (nodes := tree.css(selector)))
+            nodes = tree.css(selector)
+            ids = tuple(node.mem_id for node in nodes)
             if own.issubset(ids):
                 found.setdefault(ids, ([], nodes))[0].append(selector)
                 if (exact := exact + (len(ids) == len(own))) == 3:

@@ -56,6 +56,9 @@ class HtmlPage:
     def value(self, selector: str) -> str | None:
         return next(map(text_of, find(self._tree, parse(selector), first=True)), None)
 
+    def values(self, selector: str) -> list[str]:
+        return list(map(text_of, find(self._tree, parse(selector))))
+
     def typed(self, selector: str) -> object:
         return self.value(selector)
 
