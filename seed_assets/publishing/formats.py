@@ -29,7 +29,10 @@ def write_data(work: Workspace, rows: str, meta: Meta) -> Path:
     if meta.format == "jsonl":
         return write_lines(work, ordered, types, meta.data_name)
     if meta.format == "parquet":
-        return _settled(work.write(f"FROM {ordered}", "draft.parquet", "FORMAT parquet"), work.folder / meta.data_name)
+        # Few readers take Parquet's own intervals.
+        stored = cast_to({column: kind.replace("INTERVAL", "VARCHAR") for column, kind in types.items()})
+        draft = work.write(f"SELECT {stored} FROM {ordered}", "draft.parquet", "FORMAT parquet")
+        return _settled(draft, work.folder / meta.data_name)
     headers = work.row(f"SELECT {', '.join(_inert(text(column)) for column in types)}")
     cells = (
         f"{_inert(name(column)) if kind == 'VARCHAR' else as_text(column, kind)} AS {name(header)}"

@@ -81,3 +81,15 @@ def test_a_file_of_the_users_own_is_not_overwritten(shop):
     shop.folder.write("copy/data.json", "mine")
     with pytest.raises(SeedError, match="not put there by seed pull"):
         pulled(shop)
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "parquet"])
+def test_what_only_sql_can_make_survives_a_delta(shop, format):
+    query = "SELECT id, {'n': [name], 'at': TIMESTAMP '2025-01-01 08:00'} AS s, to_days(id::INT) AS i FROM sources.till"
+    shop.folder.dataset("goods", sql=query, publish={"format": format})
+    for count in (2, 3):
+        shop.folder.csv("till", "id,name,price\n" + goods(count))
+        shop.folder.collect("till")
+        assert shop.ship(), shop.error
+        now = pulled(shop)
+    assert (now.deltas, now.meta.rows) == (1, 3)
