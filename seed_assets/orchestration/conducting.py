@@ -1,6 +1,7 @@
 """The whole of `seed run`: starts a Dagster run for what is due, and gathers what came of each."""
 
 import gc
+import importlib
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -164,6 +165,7 @@ class _Conductor(ExitStack):
             case (name, outcome):
                 self._end(name, outcome)
             case None:
+                importlib.import_module("seed_assets.storage.warehouse")  # now, while there is only waiting to do
                 beats = heartbeats.read_all(self._project.root)
                 self._audience.beat([beat for beat in beats if beat.run in self._launcher.run_ids])
 

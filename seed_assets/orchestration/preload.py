@@ -18,7 +18,7 @@ _MODULES = (
     "dagster._core.storage.sqlite_storage",
     "dagster._core.system_config.composite_descent",
     "dagster._core.workspace.autodiscovery",
-    "dagster._utils.test",
+    "dagster._utils.test.definitions",
     "upath.implementations.local",
     # The engine.
     "seed_assets.orchestration.history",
