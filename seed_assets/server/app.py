@@ -17,6 +17,9 @@ from seed_assets.server.pages import browse, collect, entrance, follow, manage
 from seed_assets.server.postman import Postman
 from seed_assets.server.reloading import CurrentProject
 
+API = (datasets.router, subscriptions.router, sources.router, operations.router)
+PAGES = (entrance.router, browse.router, follow.router, manage.router, collect.router)
+
 
 class Refusal(BaseModel):
     detail: str
@@ -48,8 +51,8 @@ def make_app(root: Path, hosts: Collection[str] = ()) -> FastAPI:
         app.add_exception_handler(kind, failures.refusal)
     described = Security(HTTPBearer(auto_error=False, description="From `seed token create`."))
     refusal = {"model": Refusal, "description": "401: no valid token. 403: not allowed. 404: absent or hidden."}
-    for router in (datasets.router, subscriptions.router, sources.router, operations.router):
+    for router in API:
         app.include_router(router, dependencies=[described], responses={"4XX": refusal})
-    for router in (entrance.router, browse.router, follow.router, manage.router, collect.router):
+    for router in PAGES:
         app.include_router(router, include_in_schema=False)
     return app

@@ -26,7 +26,7 @@ class Entry:
     detail: dict[str, Any]
 
 
-def record(root: Path, by: Token | None, action: str, subject: str, **detail: object) -> None:
+def record(root: Path, by: Token | None, action: str, subject: str, /, **detail: object) -> None:
     who = (by.id, by.name, by.team) if by else (None, _user(), None)
     now = time.time_ns()
     row = (f"{now:016x}{secrets.token_hex(4)}", now / 1e9, *who, action, subject, msgspec.json.encode(detail).decode())

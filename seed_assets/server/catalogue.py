@@ -75,7 +75,7 @@ def deprecate(caller: Caller, dataset: str, version: str, reason: str) -> Versio
 def release(caller: Caller, dataset: str, sha256: str | None) -> Version:
     caller.must_manage(dataset)
     done = releasing.release(caller.project, dataset, sha256)
-    caller.did("publish", dataset, version=done.version, by="review")
+    caller.did("publish", dataset, version=done.version, via="review")
     return done
 
 
@@ -98,7 +98,7 @@ def publish(caller: Caller, dataset: str, version: str, package: Path, teams: Se
         caller.project, dataset, version, package, team=caller.team, admin=caller.is_admin, visible_scope=teams
     )
     shared = {} if teams is None else {"visible_scope": teams}
-    caller.did("publish", dataset, version=done.version, by="upload", **shared)
+    caller.did("publish", dataset, version=done.version, via="upload", **shared)
     return done
 
 

@@ -21,7 +21,7 @@ _ROLES = get_args(Role)
 
 @dataclass(frozen=True)
 class Caller:
-    """One request's token, with the project as it stood then. What is hidden raises NotFound, as what is absent does."""
+    """One request's token, with the project as it stood then. What is hidden is NotFound, like what is absent."""
 
     project: Project
     token: Token
@@ -46,7 +46,7 @@ class Caller:
         if not self.has(role):
             raise Forbidden(f"this needs the role {role}, and the token {self.token.name} has {self.token.role}")
 
-    def did(self, action: str, subject: str, **detail: object) -> None:
+    def did(self, action: str, subject: str, /, **detail: object) -> None:
         audit.record(self.root, self.token, action, subject, **detail)
 
     def access(self, dataset: str) -> Access:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
@@ -39,6 +39,14 @@ class _WholeForm(MultiPartParser):
 
     def on_end(self) -> None:
         self.ended = True
+
+    async def parse(self) -> FormData:
+        form = await super().parse()
+        if not self.ended:
+            for file in self._files_to_close_on_error:
+                file.close()
+            raise MultiPartException("It was cut short.")
+        return form
 
 
 def spool_dir(root: Path) -> Path:
@@ -76,8 +84,6 @@ async def _from_form(request: Request, file: Path, fields: dict[str, list[str]])
     except MultiPartException as error:
         raise Refused(f"the form cannot be read: {error.message}") from None
     try:
-        if not parser.ended:
-            raise Refused("the form was cut short")
         name = None
         for key, value in form.multi_items():
             if isinstance(value, UploadFile):

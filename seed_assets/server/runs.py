@@ -15,7 +15,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from seed_assets.config.secrets import redact
-from seed_assets.publishing.errors import Conflict, NotFound
+from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from seed_assets.server import state
 from seed_assets.server.permissions import Caller
 from seed_assets.storage import sqlite
@@ -66,7 +66,7 @@ def start(caller: Caller, source: str, options: Options | None = None) -> Run:
         shown = list(map(str, errors)) if caller.is_admin else ["an admin can see them in /api/status"]
         raise Conflict("\n".join(["nothing runs while the config has mistakes:", *shown]))
     if any("\0" in word or len(word) > 1000 for word in options.words()):
-        raise NotFound(f"{source} has no such partition")
+        raise Invalid("a partition, from or to takes up to 1,000 characters, none of them NUL")
     id, now = f"run_{secrets.token_hex(8)}", time.time()
     with state.opened(caller.root) as db, sqlite.transaction(db):
         query = "SELECT source FROM runs WHERE state = 'running' AND seen_at > ?"
@@ -133,7 +133,7 @@ def _watch(caller: Caller, id: str, child: subprocess.Popen[bytes]) -> None:
         report, error = {}, redact("\n".join(said.decode(errors="replace").strip().splitlines()[-5:]))
     for name, outcome in report.get("datasets", {}).items():
         if outcome.get("published"):
-            caller.did("publish", name, version=outcome["published"], by="run", run=id)
+            caller.did("publish", name, version=outcome["published"], via="run", run=id)
     ending = "ok" if child.returncode == 0 else "failed" if child.returncode in (1, 2) else "interrupted"
     with state.opened(caller.root) as db:
         db.execute(

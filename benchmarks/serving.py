@@ -1,0 +1,173 @@
+"""`seed serve` beside nginx on one download, and under many clients while versions are published.
+
+python benchmarks/serving.py [--megabytes 1000] [--clients 50] [--seconds 60]
+"""
+
+import argparse
+import hashlib
+import io
+import json
+import os
+import random
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zipfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pycurl
+import requests
+
+SEED = Path(sys.executable).parent / "seed"
+PACKAGE = "/api/datasets/goods/versions/latest/download"
+PATHS = [
+    PACKAGE,
+    "/api/datasets?q=goods",
+    "/api/datasets/goods/versions",
+    "/api/status",
+    "/metrics",
+    "/",
+    "/datasets/goods",
+]
+SOURCE = "source_type: file\nurl: goods.csv\nkey: id\ntarget_dataset: goods\n"
+NGINX = """daemon off; master_process off; pid {0}/nginx.pid; events {{}}
+http {{ access_log off; sendfile on; server {{ listen 127.0.0.1:{1}; root {0}/data/packages; }}
+client_body_temp_path {0}/t; proxy_temp_path {0}/t; fastcgi_temp_path {0}/t; uwsgi_temp_path {0}/t; scgi_temp_path {0}/t; }}"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def listening(command, port):
+    with subprocess.Popen(command) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def publish(root, round):
+    rows = (f"{n},item {n},{n % 97 + round * (n % 10 == 0)}\n" for n in range(20_000))
+    (root / "goods.csv").write_text("id,name,price\n" + "".join(rows))
+    subprocess.run([SEED, "run"], check=True, capture_output=True)
+
+
+def large_package(root, megabytes):
+    (folder := root / "data/packages/large").mkdir(parents=True)
+    with zipfile.ZipFile(folder / "large_2025010101.zip", "w") as package:
+        package.writestr("meta.json", json.dumps({"resource_id": "large", "version": "2025010101"}))
+        with package.open("data.json", "w", force_zip64=True) as data:
+            for _ in range(megabytes):
+                data.write(os.urandom(2**20))
+
+
+def download(url, token):
+    """Megabytes a second, into /dev/null."""
+    curl = pycurl.Curl()
+    with Path(os.devnull).open("wb", buffering=0) as sink:
+        options = {curl.URL: url, curl.WRITEDATA: sink, curl.FAILONERROR: True, curl.PROXY: "", curl.BUFFERSIZE: 2**19}
+        for option, value in (options | {curl.HTTPHEADER: [f"Authorization: Bearer {token}"]}).items():
+            curl.setopt(option, value)
+        curl.perform()
+    return curl.getinfo(curl.SIZE_DOWNLOAD_T) / curl.getinfo(curl.TOTAL_TIME) / 2**20
+
+
+def compare_downloads(root, url, token, server):
+    (root / "nginx.conf").write_text(NGINX.format(root, port := free_port()))
+    nginx = [shutil.which("nginx") or "/usr/sbin/nginx", "-c", root / "nginx.conf", "-e", root / "nginx.log"]
+    urls = (f"{url}/api/datasets/large/versions/latest/download", f"http://127.0.0.1:{port}/large/large_2025010101.zip")
+    requests.get(f"{url}/healthz", timeout=60)
+    memory = [server.memory_info().rss]
+    with listening(nginx, port), ThreadPoolExecutor(1) as pool:
+        rounds = pool.submit(lambda: [[download(url, token) for url in urls] for _ in range(5)])
+        while not rounds.done():
+            memory.append(server.memory_info().rss)
+            time.sleep(0.05)
+    ours, theirs = map(statistics.median, zip(*rounds.result(), strict=True))
+    print(f"download: seed {ours:,.0f} MB/s, nginx {theirs:,.0f} MB/s, ratio {ours / theirs:.2f}")
+    print(f"memory: {memory[0] / 2**20:.0f} MB before, {max(memory) / 2**20:.0f} MB at most")
+
+
+def client(url, token, stop, seed):
+    choose, results = random.Random(seed).choice, []
+    with requests.Session() as session:
+        session.headers["Authorization"], session.trust_env = f"Bearer {token}", False
+        while not stop.is_set():
+            path, began = choose(PATHS), time.monotonic()
+            try:
+                (reply := session.get(url + path, timeout=60)).raise_for_status()
+                if path == PACKAGE:
+                    with zipfile.ZipFile(io.BytesIO(reply.content)) as got:
+                        assert (
+                            json.loads(got.read("meta.json"))["sha256"]
+                            == hashlib.sha256(got.read("data.json")).hexdigest()
+                        )
+                fault = None
+            except Exception as error:
+                fault = f"{path}: {error!r}"
+            results.append((time.monotonic() - began, fault))
+    return results
+
+
+def load(root, url, token, clients, seconds):
+    stop, began, published = threading.Event(), time.monotonic(), 0
+    with ThreadPoolExecutor(clients) as pool:
+        running = [pool.submit(client, url, token, stop, seed) for seed in range(clients)]
+        try:
+            while time.monotonic() - began < seconds:
+                publish(root, published := published + 1)
+        finally:
+            stop.set()
+    results = [result for one in running for result in one.result()]
+    waits, faults = statistics.quantiles([wait for wait, _ in results], n=100), Counter(f for _, f in results if f)
+    print(
+        f"{clients} clients, {time.monotonic() - began:.0f} s, {published} versions: {len(results):,} requests,",
+        end=" ",
+    )
+    print(f"{faults.total()} errors, median {waits[49] * 1000:.0f} ms, 99th percentile {waits[98] * 1000:.0f} ms")
+    for fault, count in faults.most_common(5):
+        print(f"  {count} times {fault}")
+    return not faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, default in (("--megabytes", 1000), ("--clients", 50), ("--seconds", 60)):
+        parser.add_argument(option, type=int, default=default, help="0 leaves that part out")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        root, port = Path(scratch), free_port()
+        os.environ["SEED_HOME"] = scratch
+        for name, text in (("sources/till", SOURCE), ("datasets/goods", "publish: {owner: shop}\n")):
+            (file := root / f"config/{name}.yaml").parent.mkdir(parents=True)
+            file.write_text(text)
+        create = [SEED, "token", "create", "--name", "benchmark", "--team", "shop", "--role", "admin"]
+        token, url = subprocess.check_output(create, text=True).strip(), f"http://127.0.0.1:{port}"
+        with listening([SEED, "serve", "--port", str(port)], port) as server:
+            if options.megabytes:
+                large_package(root, options.megabytes)
+                compare_downloads(root, url, token, server)
+            if options.clients and options.seconds:
+                publish(root, 0)
+                sys.exit(not load(root, url, token, options.clients, options.seconds))
+
+
+if __name__ == "__main__":
+    main()
