@@ -11,6 +11,7 @@ from seed_assets.config.crawl_mistakes import rule_places
 from seed_assets.config.mistakes import Mistake, Where, nearest, suggestion
 from seed_assets.config.partition import MAX_PARTITIONS, Partitioning, ValuesFrom
 from seed_assets.config.rule import Detail, Paginate, ParseRule
+from seed_assets.config.secrets import redact_body
 from seed_assets.config.source import Source
 from seed_assets.config.templates import DATE_FORMAT, NUMBER_FORMAT, PLACEHOLDER
 from seed_assets.config.windows import SHORTEST, span_of
@@ -116,6 +117,10 @@ def _partition(rule: Partitioning, zone: ZoneInfo) -> Iterator[Mistake]:
     for key, needed in {"start": "by", "end": "by", "lookback": "by", "size": "ids"}.items():
         if key in given and not getattr(rule, needed):
             yield Mistake((*where, key), f'partition.{key} goes with "{needed}"')
+    for index, value in enumerate(rule.values if isinstance(rule.values, tuple) else ()):
+        if redact_body(value.encode()) != value.encode():
+            advice = "put the secret in params, headers or auth"
+            yield Mistake((*where, "values", index), f"a partition's value is stored and shown as its key; {advice}")
     count = len(rule.values) if isinstance(rule.values, tuple) else 1
     if rule.ids:
         if rule.ids[0] > rule.ids[1]:

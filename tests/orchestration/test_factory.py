@@ -71,6 +71,15 @@ def test_a_broken_file_leaves_the_other_assets_and_shows_its_mistake(folder):
     assert "bad.yaml:3" in graph.get(dg.AssetKey(["config_errors", "bad"])).description
 
 
+def test_a_secret_cannot_become_a_partitions_key(folder):
+    folder.write(".env", "ACCOUNT_TOKEN=hunter2-0123456789\nCITY=Oslo\n")
+    for id, value in (("accounts", "${ACCOUNT_TOKEN}"), ("cities", "${CITY}")):
+        folder.source(id, "api", "http://127.0.0.1:9/{value}", partition={"values": [value]})
+    graph = graph_of(load_project(folder.root))
+    assert sorted(parents(graph)) == ["config_errors/accounts", "sources/cities"]
+    assert "hunter2" not in graph.get(dg.AssetKey(["config_errors", "accounts"])).description
+
+
 @pytest.mark.parametrize(
     "rule",
     [
