@@ -13,8 +13,9 @@ from seed_assets.config.source import Source
 from seed_assets.drafting import envelopes, finding, json_lists
 from seed_assets.drafting.addresses import Address, address_of, keep_secrets
 from seed_assets.drafting.candidates import Candidate
-from seed_assets.drafting.drafts import draft, notes_of, yaml_of
+from seed_assets.drafting.drafts import draft
 from seed_assets.drafting.html.pages import tree_of
+from seed_assets.drafting.layout import notes_of, yaml_of
 from seed_assets.drafting.sampling import Sampler
 from seed_assets.drafting.writing import inline, one_line
 from seed_assets.errors import ConfigError, SourceError
@@ -54,7 +55,7 @@ def propose(project: Project, url: str, id: str, pick: int | None = None, is_api
             advice = ". If this is an API or a download and no web page, add --api" * ("robots.txt" in str(error))
             raise SourceError(f"{error}{advice}") from None
         try:
-            _refuse_error_reply(source, limits, document, is_api)
+            _refuse_unexpected(source, limits, document, is_api, bool(pick))
             found = finding.candidates(source, limits, document)[:MOST_CANDIDATES]
             if pick and pick > len(found):
                 raise ConfigError(f"--pick {pick}: there are {len(found)} candidates{listed(found)}")
@@ -125,12 +126,13 @@ def _source(project: Project, id: str, address: Address, is_api: bool) -> Source
         raise ConfigError(f"{subject}: {problem['msg'].removeprefix('Value error, ')}") from None
 
 
-def _refuse_error_reply(source: Source, limits: Limits, document: Document, is_api: bool) -> None:
+def _refuse_unexpected(source: Source, limits: Limits, document: Document, is_api: bool, is_picked: bool) -> None:
     kind = finding.format_in(source, limits, document)
     if kind == "html" and is_api:
         raise SourceError(f"--api was given, but this is a web page. {_seen(source, limits, document)}")
-    if kind == "json" and (message := envelopes.error_in(json_lists.root_of(source, limits, document, {}))):
-        raise SourceError(f"the reply reports an error: {one_line(message)}")
+    may_be_error = kind == "json" and not is_picked and isinstance(document.body, bytes)
+    if may_be_error and (message := envelopes.error_in(json_lists.root_of(source, limits, document, {}))):
+        raise SourceError(f"the reply reports an error: {one_line(message)}\nIf that is the data, add --pick 1")
 
 
 def _seen(source: Source, limits: Limits, document: Document) -> str:

@@ -1,11 +1,12 @@
 """Each field's type and format, from the inference of a run, checked by casting the sample as declared."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
 
-from seed_assets.cleaning.batch import clean
+from seed_assets.cleaning.batch import Cleaned, clean
 from seed_assets.cleaning.doubts import patterns
 from seed_assets.cleaning.knowledge import Knowledge, field_types
 from seed_assets.cleaning.parsed import ORDERS
@@ -36,18 +37,20 @@ class Typed:
 def typed(source: Source, fields: list[Keys], text: pl.DataFrame, is_whole: bool) -> Typed:
     """`is_whole` says that the text is all that the source has, so that no other values are to be expected."""
     plain = [field["name"] for field in fields if "type" not in field and not field.get("all")]
-    known = clean(only(text, plain), with_rule(source, {}), Knowledge()).known
-    inferred = field_types(with_rule(source, {}), known)
+    found = clean(only(text, plain), with_rule(source, {}), Knowledge())
+    inferred = field_types(with_rule(source, {}), found.known)
     is_page = source.source_type == "web_list" and not source.parse_rule.embedded
     casts = {name: _cast(text[name], inferred[name], is_whole, is_page) for name in plain}
-    notes: dict[str, str] = {}
+    # Declared as an int, `1,234` would be taken for a count.
+    notes = {name: _choice(text[name], inferred[name]) for name in _undecided(found, text, plain)}
+    casts |= {name: {} for name in notes}
     while True:
         drafted = [field | casts.get(field["name"], {}) for field in fields]
         cleaned = clean(text, with_rule(source, {"fields": drafted}), Knowledge())
         failed = set(cleaned.rows["_findings"].drop_nulls().explode().drop_nulls().struct.field("field"))
-        doubtful = [name for name in casts if casts[name] and _is_open(cleaned.known, name)]
+        doubtful = _undecided(cleaned, text, [name for name in casts if casts[name]])
         for name in doubtful:
-            notes[name] = _choice(text[name], casts[name])
+            notes[name] = _choice(text[name], casts[name]["type"])
         if not (wrong := {name for name in (*failed, *doubtful) if casts.get(name)}):
             break
         casts |= {name: {} for name in wrong}
@@ -117,7 +120,9 @@ def _within_text(values: pl.Series) -> Keys:
         unit = min(values.str.extract(f"{_NUMBER}(.*)"), key=len).removesuffix("s")
         regex = r"(\d[\d.,]*)" + re.sub(r"([^\w\s])", r"\\\1", unit) if unit.strip() else f"({_NUMBER})"
         if unit.isascii() or unit.strip().isalpha():
-            is_count = not inner.str.contains(r"\.|,\d\d?$").any() and not re.search(_SIGN, before + after)
+            # Beside a short unit such as kg, a comma may be a decimal one.
+            fraction = r"\.|,\d\d?$" if len(unit.strip()) > 3 else "[.,]"
+            is_count = not inner.str.contains(fraction).any() and not re.search(_SIGN, before + after)
             return {"regex": regex, "type": "int" if is_count else "decimal"}
     return {}
 
@@ -132,18 +137,18 @@ def _with_gaps(values: pl.Series) -> Keys:
     return {}
 
 
-def _is_open(known: Knowledge, name: str) -> bool:
-    tally = known.tallies.get(f"0 {name} ")
-    return (
-        tally is not None
-        and tally.open > 0
-        and tally.applied is None
-        and known.readings.get("", {}).get(name) in (None, "mixed")
-    )
+def _undecided(cleaned: Cleaned, text: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    """A value with two readings is left null, by a field that has a tally of such values and no reading."""
+    tallies = {name: cleaned.known.tallies.get(f"0 {name} ") for name in names if cleaned.undecided}
+    return [
+        name
+        for name, tally in tallies.items()
+        if tally and tally.open and not tally.applied and cleaned.rows[name].null_count() > text[name].null_count()
+    ]
 
 
-def _choice(column: pl.Series, cast: Keys) -> str:
-    kind, values = cast["type"], column.drop_nulls().str.strip_chars()
+def _choice(column: pl.Series, kind: str) -> str:
+    values = column.drop_nulls().str.strip_chars()
     if kind in ("date", "datetime"):
         example = _dated(values) or ""
         options = [f'format: "{pattern}"' for pattern in patterns(example)]
@@ -161,6 +166,7 @@ def _explicit(source: Source, field: Keys, text: pl.DataFrame, known: Knowledge,
     """Writes down the reading that these values showed, as those of a later day may not show it."""
     name = field["name"]
     reading, tally = known.readings.get("", {}).get(name), known.tallies.get(f"0 {name} ")
+    reading = (tally and tally.applied) or reading
     if reading in ORDERS and "regex" not in field and (example := _dated(text[name].drop_nulls().str.strip_chars())):
         dated = field | {"format": patterns(example)[ORDERS.index(reading)]}
         again = clean(only(text, [name]), with_rule(source, {"fields": [dated]}), Knowledge())

@@ -13,6 +13,7 @@ _TOTAL = re.compile(
     r"total(count|results|items|records|rows|elements|hits|entries|size)?|(@odata\.)?count|numfound|nbhits"
 )
 _ERROR = re.compile(r"errors?|error(message|msg)")
+_EMPTY = ("None", "False", "''", "[]", "{}")
 
 
 def _around(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -37,7 +38,7 @@ def totals(root: Any) -> dict[str, int]:
 def error_selector(root: Any) -> str | None:
     """The key that is empty now, and would hold the message of a failure."""
     members = root.items() if isinstance(root, dict) else ()
-    return next((selector_of((key,)) for key, value in members if _is_error(key) and str(value) != "0"), None)
+    return next((selector_of((key,)) for key, value in members if _is_error(key) and repr(value) in _EMPTY), None)
 
 
 def error_in(root: Any) -> str | None:

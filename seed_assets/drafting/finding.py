@@ -48,12 +48,13 @@ def candidates(source: Source, limits: Limits, document: Document) -> list[Candi
 
 
 def _of_data(source: Source, limits: Limits, document: Document, kind: Format) -> Iterator[Candidate]:
-    if kind in ("json", "jsonl", "gzip") and isinstance(
-        page := Reader(source, ParseRule(), limits).open(document), JsonPage
+    if (
+        kind in ("json", "jsonl", "gzip")
+        and isinstance(page := Reader(source, ParseRule(), limits).open(document), JsonPage)
+        and "jsonfeed.org" not in (page.value("version") or "")
     ):
-        if "jsonfeed.org" not in (page.value("version") or ""):
-            yield from json_lists.candidates(source, limits, document, {})
-            return
+        yield from json_lists.candidates(source, limits, document, {})
+        return
     try:
         whole = _as_read(source, limits, document, _xml_rule(source, limits, document) if kind == "xml" else {})
     except SourceError as error:

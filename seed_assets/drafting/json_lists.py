@@ -49,11 +49,12 @@ def candidates(source: Source, limits: Limits, document: Document, rule: Keys) -
             if len(lines := records_by({})) > 1 and lines != root and (isinstance(root, dict) or root in lines):
                 return [_candidate(source, {}, _List((), lines))]
     found = []
+    is_plain = not rule and isinstance(document.body, bytes)
     for place in sorted(_lists(root, (), None), key=_score, reverse=True)[:_MOST_LISTS]:
         keys = rule | ({"list_selector": selector_of(place.path)} if place.path or rule else {})
         keys |= {"layout": "columns"} if place.in_columns else {}
         with suppress(SourceError):
-            records = records_by(keys) if place.in_columns or rule else place.records
+            records = place.records if is_plain and not place.in_columns else records_by(keys)
             found.append(_candidate(source, keys, _List(place.path, records, place.in_columns, place.header)))
     if isinstance(root, dict) and root and not rule:
         is_record = any(snake_case(key) == "id" for key in root) and not LIST_NAMES & root.keys()
@@ -126,10 +127,10 @@ def _lists(value: Any, path: Path, parent: Any) -> Iterator[_List]:
             )
             return
         members = list(value.values())
-        if len(members) > 2 and all(isinstance(member, dict) and member for member in members):
-            if 2 * len(set(members[0]).intersection(*members[1:20])) > len(members[0]):
-                yield _List((*path, None), members)
-                return
+        are_objects = len(members) > 2 and all(isinstance(member, dict) and member for member in members)
+        if are_objects and 2 * len(set(members[0]).intersection(*members[1:20])) > len(members[0]):
+            yield _List((*path, None), members)
+            return
         for key, inner in islice(value.items(), 200):
             yield from _lists(inner, (*path, key), value)
 

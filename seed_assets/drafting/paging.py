@@ -14,6 +14,7 @@ from seed_assets.config.rule import Paginate
 from seed_assets.config.source import Source
 from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.sampling import Sample, Sampler
+from seed_assets.drafting.writing import inline, one_line
 from seed_assets.errors import SourceError
 from seed_assets.extraction.names import snake_case
 from seed_assets.fetching.files import is_remote
@@ -69,8 +70,11 @@ class Trial:
                 continue
             return Paging(self._ended(guess | ({"total": total} if total else {})), second, is_named=True)
         if failure and (named or total):
-            line = yaml.safe_dump(failure[0], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1e9)
-            note = f"A next page could not be confirmed ({failure[1]}), so only the first is read. Try: {line.strip()}"
+            guess, reason = failure
+            note = (
+                f"A next page could not be confirmed ({one_line(reason, 200)}), so only the first is read. "
+                f"To follow it, try `paginate: {inline(guess)}`"
+            )
             return Paging(note=note, is_named=True)
         return Paging()
 

@@ -42,5 +42,7 @@ def one_line(text: str, most: int = 400) -> str:
 
 
 def comment(text: str, indent: str = "") -> list[str]:
-    lines = textwrap.wrap(one_line(text, 600), _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
-    return [f"{indent}# {line}" for line in lines]
+    # What is meant to be copied is kept on one line.
+    joined = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), one_line(text, 600))
+    lines = textwrap.wrap(joined, _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
+    return [f"{indent}# {line}".replace("\0", " ") for line in lines]

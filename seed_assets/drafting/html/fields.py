@@ -62,9 +62,15 @@ def _value(node: LexborNode, attr: str | None) -> str:
     return (node.attributes.get(attr) or "").strip() if attr else text_of(node)
 
 
+def _label(node: LexborNode) -> str:
+    return "" if (label := label_of(node)) is None else text_of(label)
+
+
 def _slots(records: Sequence[LexborNode], besides: Sequence[LexborNode | None]) -> list[_Slot]:
     usual = Counter(
-        mark for record in records for mark in {m for n in islice(record.traverse(), 200) for m in marks(n)}
+        mark
+        for record in records
+        for mark in {m for n in islice(record.traverse(), 200) for m in (*marks(n), _label(n))}
     )
     places: dict[tuple[_Place, str | None, bool], _Slot] = {}
     for at, parts in enumerate(zip(records, besides, strict=True)):
@@ -96,8 +102,8 @@ def _values(
         yield place, node, "content"
     yield from ((place, node, name) for name in attributes if not place and _IDS.fullmatch(name))
     for child in children(node) if len(place) < 20 else ():
-        label = label_of(child)
-        name = text_of(label) if label is not None else max(marks(child), key=usual.__getitem__, default="")
+        label = _label(child)
+        name = label if label and usual[label] > 1 else max(marks(child), key=usual.__getitem__, default="")
         yield from _values(child, (*place, f"{child.tag} {name}"), usual, in_text or is_whole)
 
 
@@ -130,9 +136,9 @@ def _informative(slots: list[_Slot], count: int) -> list[_Slot]:
         is_rare = len(values) < 0.2 * count and (len(values) < 2 or not marks(slot.first))
         is_constant = len(set(values.values())) == 1 and 2 * len(values) > count and slot.first.tag != "time"
         is_fact = not slot.attr and any(re.search(r"\d", texts[0]) for texts in values.values())
-        if (is_constant and not is_fact) or is_rare:
-            if not is_named or text_of(slot.first).endswith((":", "：")):
-                continue
+        is_label = all(texts[0].endswith((":", "：")) for texts in values.values())
+        if is_label or (not is_named and (is_rare or (is_constant and not is_fact and not _label(slot.first)))):
+            continue
         if not any(values.items() <= other.items() for _, other in kept):
             kept.append((slot, values))
     return [slot for slot, _ in kept]
@@ -200,8 +206,8 @@ def _own_name(slot: _Slot, records: Sequence[LexborNode]) -> str:
         return "image"
     if slot.attr and _IDS.fullmatch(slot.attr):
         return slot.attr.rpartition("-")[2]
-    if (label := label_of(node)) is not None:
-        return snake_case(text_of(label))
+    if len(labels := {_label(nodes[0]) for nodes in slot.nodes.values()}) == 1 and (label := labels.pop()):
+        return snake_case(label)
     record = records[next(iter(slot.nodes))]
     common = set(snake_case(" ".join(map(_word, marks(record)))).split("_"))
     for holder in (node, *islice(ancestors(node), 2)):

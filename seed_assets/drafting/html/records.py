@@ -3,20 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from statistics import fmean, median
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from seed_assets.drafting.html.css import ancestors, children, in_page, marks, tag_of
+from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
 
 _SAMPLED = 30
 _MOST_GROUPS = 400
 _NO_RECORDS = frozenset(
     {"br", "hr", "td", "th", "tbody", "option", "meta", "link", "col", "img", "dd", "b", "i", "em", "strong", "code"}
-    | {"sup", "source", "font", "label", "ul", "ol", "body"}
+    | {"sup", "source", "font", "label", "pre", "ul", "ol", "body"}
 )
 _SURROUNDS = re.compile(
     r"(?:^|[\s_-])(?:(?:top|sub|main|site|side|global)?(?:nav|menu)(?:bar|box|igation)?s?|foot(?:er)?|masthead|"
@@ -48,7 +49,7 @@ def groups(tree: LexborHTMLParser) -> list[Group]:
             if selector in tried:
                 continue
             tried.add(selector)
-            nodes = tree.css(selector)
+            nodes = find(tree, parse(selector))
             ids = tuple(node.mem_id for node in nodes)
             if own.issubset(ids):
                 found.setdefault(ids, ([], nodes))[0].append(selector)
@@ -56,7 +57,27 @@ def groups(tree: LexborHTMLParser) -> list[Group]:
                     break
     ranked = [Group(tuple(sorted(names, key=_frailty)), nodes, *weigh(nodes)) for names, nodes in found.values()]
     ranked.sort(key=lambda group: (-group.score * 0.97 ** _frailty(group.selectors[0]), len(group.selectors[0])))
-    return list(islice(_distinct(ranked), 12))
+    prose = _prose(tree)
+    return [_beside_prose(group, prose) for group in islice(_distinct(ranked), 12)]
+
+
+def _prose(tree: LexborHTMLParser) -> int:
+    """The length of the page's longest run of paragraphs."""
+    lengths: Counter[int] = Counter()
+    for paragraph in tree.css("p"):
+        if paragraph.parent is not None and paragraph.css_first("a") is None:
+            lengths[paragraph.parent.mem_id] += _length(text_of(paragraph))
+    return max(lengths.values(), default=0)
+
+
+def _beside_prose(group: Group, prose: int) -> Group:
+    is_minor = len(group.records) < 15 and prose > max(1000, 1.5 * sum(_length(text_of(r)) for r in group.records))
+    return replace(group, doubt="the page is mainly an article") if is_minor and not group.doubt else group
+
+
+def _length(text: str) -> int:
+    """A Chinese, Japanese or Korean character says about as much as two letters."""
+    return len(text) + len(_WIDE.findall(text))
 
 
 def _frailty(selector: str) -> int:
@@ -117,7 +138,7 @@ def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
     texts = [
         " ".join(text_of(part) for part in parts if part is not None) for parts in zip(sampled, besides, strict=True)
     ]
-    lengths = [len(text) + len(_WIDE.findall(text)) for text in texts]
+    lengths = list(map(_length, texts))
     if not any(lengths):
         return 0, None
     shapes = [_shape(record) for record in sampled]
@@ -140,7 +161,7 @@ def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
         return score * 0.3, None if len(records) >= 15 else "it is a few short links, like a menu"
     if parts < 2 and linked < 0.5 and records[0].tag not in ("li", "tr") and not marks(records[0]):
         return score * 0.2, "it is running text"
-    if median(map(len, links)) > 12 or median(lengths) > 2000 or likeness < 0.45:
+    if median(map(len, links)) > 12 or median(lengths) > 2000 or likeness < (0.45 if len(records) > 4 else 0.7):
         return score * 0.2, "these are sections of the page rather than records"
     return score, None
 
