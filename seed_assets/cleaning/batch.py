@@ -101,6 +101,8 @@ def _declared(
 
 def _inferred(text: pl.DataFrame, source: Source, known: Knowledge) -> tuple[pl.DataFrame, Knowledge, dict[int, str]]:
     names = list(dict.fromkeys([*known.types, *(name for name in text.columns if not name.startswith("_"))]))
+    if not names:
+        raise SourceError("the records are empty: none of them has a field")
     columns = [inference.attempt(_original(text, n), known.shape(n), source.timezone, _native(text, n)) for n in names]
     columns, known, undecided = settle(columns, text, known, source.timezone, declared=False)
     results = {name: inference.conclude(column, known.shape(name)) for name, column in zip(names, columns, strict=True)}

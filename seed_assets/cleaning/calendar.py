@@ -58,6 +58,7 @@ _REWRITES = (
     (r"^([0-9]{1,2}:[0-9:]+(?:[ap]m)?)[ ,]+([0-9].*)$", "${2} ${1}"),
     (r"  +", " "),
 )
+_TIME_RANGE = r"[ ,][0-9]{1,2}:[0-9]{2}(?:[ap]m)?-[0-9]{1,2}(?::[0-9]{2})?$"
 _DAY_AND_TIME = (
     r"^(?<day>[^:]+?)(?:(?:t|_|[ ,]+(?:at |um |- )?)"
     r"(?<hour>[0-9]{1,2}):(?<minute>[0-9]{1,2})(?::(?<second>0?[0-9]{1,2})(?:[.,](?<fraction>[0-9]+))?)?(?<half>[ap]m)?"
@@ -91,7 +92,9 @@ def take_apart(text: pl.Series, timezone: str) -> pl.DataFrame:
         _days(spelled_days.unique()), on="text", nulls_equal=True, maintain_order="left"
     )
     clocks = _clocks(parts, timezone)
-    return days.select("dmy", "mdy").hstack(clocks.with_columns(reason=days["reason"].fill_null(clocks["reason"])))
+    doubt = 'may end in a range of times or in an offset; cut it with `regex`, or set a `format` that ends in "%z"'
+    reason = pl.coalesce(days["reason"], pl.when(spelling.str.contains(_TIME_RANGE)).then(pl.lit(doubt)), "reason")
+    return days.select("dmy", "mdy").hstack(clocks.with_columns(reason=reason))
 
 
 def _days(text: pl.Series) -> pl.DataFrame:
@@ -166,7 +169,7 @@ def _clocks(parts: pl.DataFrame, timezone: str) -> pl.DataFrame:
     named = zone.replace_strict(zone_offsets(timezone), default=None, return_dtype=pl.Int64)
     written = (hours * 3600 + minutes.fill_null(0) * 60) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     # 24:00 ends a day, and a leap second runs into the next minute.
-    impossible = (minute > 59) | (second > 60) | ((hour > 23) & (micros != 86_400_000_000)) | (hours > 23)
+    impossible = (minute > 59) | (second > 60) | ((hour > 23) & (micros != 86_400_000_000)) | (hours > 14)
     reason = (
         pl.when(impossible | ((half == "am") & (hour > 12)))
         .then(pl.lit("is not a time of day"))

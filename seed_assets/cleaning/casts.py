@@ -5,7 +5,7 @@ import polars as pl
 from seed_assets.cleaning import numbers, times
 from seed_assets.cleaning.knowledge import MAX_DIGITS
 from seed_assets.cleaning.parsed import Lean, Parsed, kept, per_distinct
-from seed_assets.cleaning.text import is_null_word, narrow, prepare, trim
+from seed_assets.cleaning.text import compose, is_null_word, narrow, prepare, trim
 from seed_assets.config.rule import Field
 
 NUMBERS = ("int", "float", "decimal")
@@ -90,7 +90,7 @@ def _plain(text: pl.Series, field: Field, timezone: str, reading: str | None) ->
 
 
 def _spelled(text: pl.Series, field: Field, timezone: str, reading: str | None) -> Parsed:
-    text = narrow(trim(text))
+    text = narrow(compose(trim(text)))
     parsed = _plain(text, field, timezone, reading)
     places = (parsed.values.is_null() & ~is_null_word(text)).arg_true()
     if places.is_empty():

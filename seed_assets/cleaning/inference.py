@@ -13,7 +13,9 @@ from seed_assets.cleaning.text import is_null_word, narrow, trim
 from seed_assets.config.rule import Field, FieldType
 
 # Narrower than what a declared field takes, since a sign, a leading zero or a symbol may be the point of a text.
-_NUMBER = r"^[-−]?(?:0|[1-9][0-9.,'’ \u00a0\u202f\u2009]*[0-9]|[1-9]|0?[.,][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_DIGITS = r"(?:0|[1-9][0-9.,'’ \u00a0\u202f\u2009]*[0-9]|[1-9]|0?[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
+_AMOUNT = r"(?:0|[1-9][0-9]*)(?:[.,][0-9]+)+"  # Without a mark, `(212)` may be an area code and `65-` an age group.
+_NUMBER = rf"^(?:[-−]?{_DIGITS}|\({_AMOUNT}\)|{_AMOUNT}-)$"
 _BOOL = r"^(?i:true|false)$"
 _WORD = r"[A-Za-zÀ-ü]{3,}"
 _DATE = (

@@ -38,6 +38,7 @@ class Knowledge(msgspec.Struct, frozen=True):
     types: dict[str, str] = {}
     digits: dict[str, tuple[int, int]] = {}
     tallies: dict[str, Tally] = {}
+    clashes: frozenset[tuple[str, ...]] = frozenset()  # keys such as `id` and `_id`, which would have one name
 
     def shape(self, field: str) -> Shape:
         return Shape(self.types.get(field, EMPTY), *self.digits.get(field, (0, 0)))
@@ -74,7 +75,7 @@ def combine(older: Knowledge, newer: Knowledge) -> Knowledge:
         scope: {**older.readings.get(scope, {}), **newer.readings.get(scope, {})}
         for scope in {**older.readings, **newer.readings}
     }
-    merged = Knowledge(readings, older.types, older.digits, newer.tallies)
+    merged = Knowledge(readings, older.types, older.digits, newer.tallies, older.clashes | newer.clashes)
     return with_shapes(merged, {field: newer.shape(field) for field in newer.types})
 
 

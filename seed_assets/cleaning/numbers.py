@@ -116,12 +116,13 @@ def _undressed(text: pl.Series) -> pl.Series:
         return (
             dressed.str.replace_many(list("−–\u00a0\u202f\u2009’"), list("--   '"))
             .str.replace(rf"^([(+-]?) *{_CURRENCY} *", "${1}")
-            .str.replace(rf" *(?:{_CURRENCY}|%)(\)?)$", "${1}")
+            .str.replace(rf" *(?:{_CURRENCY}|%)([)-]?)$", "${1}")
+            .str.replace(r"^([0-9.,].*?) ?-$", "-${1}")
             .str.replace(r"^\( *(.*?) *\)$", "-${1}")
             .str.replace(r"^([+-]) +", "${1}")
         )
 
-    return revised(text, text.str.contains(r"^[^0-9-]|^-[^0-9]|[^0-9.,-]"), undress)
+    return revised(text, text.str.contains(r"^[^0-9-]|^-[^0-9]|[^0-9.,-]|-$"), undress)
 
 
 def _without_exponent(digits: pl.Series) -> pl.Series:

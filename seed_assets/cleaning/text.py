@@ -16,6 +16,7 @@ _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _NARROW |= {"\u3000": " ", "￠": "¢", "￡": "£", "￥": "¥", "￦": "₩"}
 _NARROW_IN_PROSE = {wide: narrow for wide, narrow in _NARROW.items() if wide not in "，！？：；（）［］～＂＇"}
 _WIDE = r"[\uff01-\uff5e\u3000\uffe0-\uffe6]"
+_DECOMPOSED = r"[\p{M}\u1160-\u11ff]"
 _PROSE = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}。、]"
 
 
@@ -23,6 +24,11 @@ def trim(text: pl.Series) -> pl.Series:
     """An empty text becomes null."""
     text = text.str.strip_chars(_SPACES)
     return kept(text, text != "")
+
+
+def compose(text: pl.Series) -> pl.Series:
+    """An accent that was saved apart from its letter, as macOS does, becomes one character with it."""
+    return revised(text, text.str.contains(_DECOMPOSED), lambda marked: marked.str.normalize("NFC"))
 
 
 def narrow(text: pl.Series) -> pl.Series:
@@ -41,8 +47,9 @@ def fold(text: pl.Series) -> pl.Series:
 
 
 def normalize(text: pl.Series) -> pl.Series:
-    """Trimmed and folded. One search finds the few values that need either."""
-    return revised(text, text.str.contains(f"{_PADDED}|{_WIDE}"), lambda untidy: fold(trim(untidy)))
+    """Trimmed, composed and folded. One search finds the few values that need any of it."""
+    untidy = text.str.contains(f"{_PADDED}|{_WIDE}|{_DECOMPOSED}")
+    return revised(text, untidy, lambda values: fold(compose(trim(values))))
 
 
 def is_null_word(text: pl.Series) -> pl.Series:

@@ -12,11 +12,14 @@ from seed_assets.errors import SourceError
 INSTANT = pl.Datetime("us", "UTC")
 _WALL = pl.Datetime("us")
 _MICROS = {"epoch": 1_000_000, "epoch_ms": 1_000}
+_SERIAL_OF_1970 = 25_569
+_FIRST_SERIAL = 61  # Spreadsheets disagree on the days before March 1900.
 _FIRST_MICRO, _LAST_MICRO = -30_610_224_000_000_000, 253_402_300_799_999_999  # the years 1000 to 9999
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 _FORMATS_FOR_NUMBERS = {
     r"^[0-9]{4}$": '"%Y"',
     r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])$": '"%Y%m"',
+    r"^[0-9]{5}(?:\.[0-9]+)?$": "excel",
     r"^[0-9]{6}$": '"%y%m%d"',
     r"^[0-9]{8}$": '"%d%m%Y" or "%m%d%Y"',
     r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9][0-2][0-9]$": '"%Y%m%d%H" or epoch',
@@ -143,7 +146,8 @@ def _order_of(pattern: str) -> str | None:
 
 def _iso_pattern(text: pl.Series) -> str:
     match = _ISO.fullmatch(str(text.first(ignore_nulls=True)))
-    if not match:
+    # After a space and without seconds, what looks like an offset may be the end of a range.
+    if not match or (match[1] == " " and match[4] and not match[2]):
         return "%Y-%m-%dT%H:%M:%SZ"
     gap, seconds, fraction, zone = match.groups("")
     # Polars is several times faster with a fraction of known width.
@@ -155,6 +159,10 @@ def _formatted(text: pl.Series, pattern: str, field: Field, timezone: str) -> pl
     if pattern in _MICROS:
         micros = (text.cast(pl.Float64, strict=False) * _MICROS[pattern]).round().cast(pl.Int64, strict=False)
         moments = micros.cast(INSTANT)
+    elif pattern == "excel":
+        days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+        seconds = ((kept(days, days >= _FIRST_SERIAL) - _SERIAL_OF_1970) * 86_400).round()
+        moments = (seconds * 1_000_000).cast(pl.Int64, strict=False).cast(_WALL)
     else:
         moments = _strptime(text, pattern, field, timezone)
     # %Y takes "24" for the year 24.

@@ -58,8 +58,8 @@ def _keys(field: Field, where: Where) -> Iterator[Mistake]:
     if field.format and field.type not in _TIMES:
         yield Mistake((*where, "format"), f'"format" is for dates: give {field.name} "type: date" or "type: datetime"')
     for index, pattern in enumerate(field.format if field.type in _TIMES else ()):
-        if "%" not in pattern and pattern not in ("epoch", "epoch_ms"):
-            message = f'format "{pattern}" must be a strptime pattern such as "%d/%m/%Y", or epoch or epoch_ms'
+        if "%" not in pattern and pattern not in ("epoch", "epoch_ms", "excel"):
+            message = f'format "{pattern}" must be a strptime pattern such as "%d/%m/%Y", or epoch, epoch_ms or excel'
             yield Mistake((*where, "format", index), message)
     if field.decimal_mark and field.type not in _NUMBERS:
         yield Mistake((*where, "decimal_mark"), f'"decimal_mark" is for numbers: give {field.name} "type: float"')

@@ -41,7 +41,7 @@ class Field(Model):
     value: str | None = about("A constant, which may hold placeholders.", None)
     expr: Text | None = about("A SQL expression over the fields before this one.", None)
     type: FieldType = about("What the text is cast to.", "string")
-    format: OneOrMore[Text] = about("strptime patterns, `epoch` or `epoch_ms`, for a date or datetime.", ())
+    format: OneOrMore[Text] = about("strptime patterns, `epoch`, `epoch_ms` or `excel`, for a date or datetime.", ())
     decimal_mark: Literal[".", ","] | None = about("The decimal mark, where the values leave it open.", None)
     missing: OneOrMore[str] = about("Further texts that mean null.", ())
     default: str | None = about("Stands in for a null.", None)
@@ -67,7 +67,7 @@ class Field(Model):
 
 class Paginate(Model):
     type: Literal["none", "link_header", "next_url", "cursor", "page", "offset"] = about("How the next page is found.")
-    selector: Text | None = about("Where a reply has the next URL or cursor.", None)
+    selector: Text | None = about("Where a reply has the next URL or cursor: a selector or `header:Name`.", None)
     param: Text | None = about("The parameter that carries the cursor, page number or offset.", None)
     url: Address | None = about("The URL of each page after the first, with `{page}` in it.", None)
     start: str | None = about("The first cursor, page number or offset.", None)
@@ -77,6 +77,12 @@ class Paginate(Model):
     has_more: Text | None = about("Where a reply says whether more pages follow.", None)
     total: Text | None = about("Where a reply has the number of all records: a selector or `header:Name`.", None)
     stop: Literal["known"] | None = about("Ends the walk at a page whose keys are all stored.", None)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The header that each `header:Name` selector reads."""
+        named = [text for text in (self.selector, self.has_more, self.total) if text and text.startswith("header:")]
+        return {text: text.removeprefix("header:").strip().lower() for text in named}
 
 
 class Unpivot(Model):

@@ -2,11 +2,15 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import count, islice
+from itertools import islice
+from typing import TypeAlias
 
 from seed_assets.errors import SourceError
+
+KeyPath: TypeAlias = tuple[str, ...]
 
 MAX_COLUMNS = 5000
 # What replies usually call their list of records.
@@ -28,7 +32,10 @@ def snake_case(name: str) -> str:
 
 def unique_names(names: Iterable[str]) -> list[str]:
     """Each in snake_case. A repeat becomes `name_2`, and a blank `column_3` after its position."""
-    wanted = [snake_case(name) or f"column_{position}" for position, name in enumerate(names, 1)]
+    return _numbered([snake_case(name) or f"column_{position}" for position, name in enumerate(names, 1)])
+
+
+def _numbered(wanted: list[str]) -> list[str]:
     taken = set(wanted)
     repeats: dict[str, int] = {}
     unique = []
@@ -54,29 +61,33 @@ def alike(name: str, other: str) -> bool:
 
 
 class NestedNames:
-    """Names the columns of nested records. It remembers, so a clash on a later page renames nothing."""
+    """Names the columns of nested records. A name depends only on its path and on `clashes`, which only grows."""
 
-    def __init__(self) -> None:
-        self._given: dict[tuple[str, ...], str] = {}
+    def __init__(self, clashes: Iterable[KeyPath] = ()) -> None:
+        self.clashes: frozenset[KeyPath] = frozenset()  # the paths that have met another of their name on one page
         self.parents: frozenset[str] = frozenset()  # the columns that others are nested in
+        self._given: dict[KeyPath, str] = {}
+        self._learn(frozenset(clashes), ())
 
-    def of(self, paths: Collection[tuple[str, ...]]) -> list[str]:
-        if new := [path for path in paths if path not in self._given]:
-            taken = set(self._given.values())
-            # Of `id` and `_id`, the one that needs no change keeps its name, whichever comes first.
-            for path in sorted(new, key=lambda path: (len(path), path != (_joined(path),), path)):
-                name = stem = _joined(path)
-                for number in count(2):
-                    if name not in taken:
-                        break
-                    name = f"{stem}_{number}"
-                taken.add(name)
-                self._given[path] = name
-            above = {path[:depth] for path in self._given for depth in range(len(path))}
-            self.parents = frozenset(name for path, name in self._given.items() if path in above)
+    def of(self, paths: Collection[KeyPath]) -> list[str]:
+        if any(path not in self._given for path in paths):
+            self._learn(self.clashes, paths)
         if len(self._given) > MAX_COLUMNS:
             raise too_many_columns()
-        return [self._given[path] for path in paths]
+        names = [self._given[path] for path in paths]
+        if len(set(names)) == len(names):
+            return names
+        uses = Counter(names)
+        self._learn(self.clashes.union(path for path in paths if uses[self._given[path]] > 1), ())
+        return self.of(paths)
+
+    def _learn(self, clashes: frozenset[KeyPath], paths: Collection[KeyPath]) -> None:
+        # Of `id` and `_id`, the one that needs no change keeps its name.
+        ranked = sorted(clashes, key=lambda path: (len(path), path != (_joined(path),), path))
+        self._given |= {path: _joined(path) for path in paths if path not in self._given}
+        self._given |= zip(ranked, _numbered(list(map(_joined, ranked))), strict=True)
+        above = {path[:depth] for path in self._given for depth in range(len(path))}
+        self.clashes, self.parents = clashes, frozenset(name for path, name in self._given.items() if path in above)
 
 
 def too_many_columns() -> SourceError:
@@ -92,5 +103,5 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(name[:60] for name in shown[:20]) + (", …" if len(shown) > 20 else "") or "none"
 
 
-def _joined(path: tuple[str, ...]) -> str:
+def _joined(path: KeyPath) -> str:
     return "_".join(filter(None, map(snake_case, path))) or "value"

@@ -21,6 +21,7 @@ from seed_assets.extraction.html.page import HtmlPage
 from seed_assets.extraction.json.chunk import JsonChunk, json_frame
 from seed_assets.extraction.json.page import JsonPage
 from seed_assets.extraction.members import MembersPage, in_member
+from seed_assets.extraction.names import NestedNames
 from seed_assets.extraction.page import Chunk, Document, Page
 from seed_assets.extraction.reading import Reading
 
@@ -30,8 +31,16 @@ _MAX_WRAPPINGS = 3
 class Reader:
     """Reads by one level of a `parse_rule`. Large packed bodies are unpacked in `scratch`, or the system's own."""
 
-    def __init__(self, source: Source, rule: ParseRule, limits: Limits, scratch: Path | None = None) -> None:
-        self._reading = Reading(source, rule, limits)
+    def __init__(
+        self,
+        source: Source,
+        rule: ParseRule,
+        limits: Limits,
+        scratch: Path | None = None,
+        names: NestedNames | None = None,
+    ) -> None:
+        self.names = names or NestedNames()
+        self._reading = Reading(source, rule, limits, self.names)
         self._scratch = scratch
 
     def open(self, document: Document) -> Page:
@@ -43,7 +52,7 @@ class Reader:
         frames = []
         for kind, run in groupby((chunk for chunk in chunks if chunk.count), type):
             if kind is JsonChunk:
-                frames.append(json_frame(cast(list[JsonChunk], list(run)), fields, self._reading.names.parents))
+                frames.append(json_frame(cast(list[JsonChunk], list(run)), fields, self.names.parents))
             elif kind is CellChunk:
                 frames.append(cell_frame(cast(list[CellChunk], list(run)), fields))
             else:

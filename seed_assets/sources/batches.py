@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
 import polars as pl
 
 from seed_assets.checks.schema import judge
@@ -92,5 +93,6 @@ def judged(pieces: Sequence[Piece], known: Knowledge) -> Cleaned:
     source, text = pieces[0].origin.level.source, text_of(pieces)
     if source.incremental and source.incremental.field in text.columns:
         text = text.with_columns(_cursor=pl.col(source.incremental.field).str.strip_chars())
-    cleaned = clean(text, source, known)
+    clashes = known.clashes | pieces[0].origin.level.reader.names.clashes
+    cleaned = clean(text, source, msgspec.structs.replace(known, clashes=clashes))
     return replace(cleaned, rows=judge(cleaned.rows, source))

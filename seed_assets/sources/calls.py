@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from seed_assets.config.rule import Detail
 from seed_assets.config.secrets import redact, reveal
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
@@ -68,7 +69,7 @@ class Call:
 def first_calls(root: Path, source: Source, walk: Walk, values: Mapping[str, object]) -> list[Call]:
     inbox = paths.inbox_dir(root, source.id)
     calls, files = [], set()
-    for template in source.url:
+    for template in dict.fromkeys(source.url):
         if is_remote(template) or is_remote(fill(template, values, "text")):
             calls.append(_remote_call(source, walk, template, values))
             continue
@@ -90,15 +91,22 @@ def headers_of(source: Source, values: Mapping[str, object]) -> dict[str, str]:
 
 
 def absolute(source: Source, base: str, href: str) -> str:
-    """Resolves a link from a reply. The secrets that were taken out of it go back in, for the reply's origin alone."""
+    """Resolves a link from a reply. The secrets that were taken out go back in, for the source's own origins alone."""
     try:
         url = resolve(base, href)
-        if "${" in href and urlsplit(url)[:2] == urlsplit(base)[:2]:
-            revealed = resolve(base, reveal(href, source.model_dump_json()))
-            return revealed if urlsplit(revealed)[:2] == urlsplit(base)[:2] else url
+        if "${" in url or "$%7B" in url:
+            revealed = resolve(base, reveal(url, source.model_dump_json()))
+            details = [rule.url for rule in source.parse_rule.levels if isinstance(rule, Detail)]
+            if _origin(url) == _origin(revealed) in map(_origin, [*source.url, *details]):
+                return revealed
     except ValueError:
         raise SourceError(f'the link "{redact(href)[:200]}" is not a URL') from None
     return url
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url.lower())
+    return parts.scheme, parts.netloc.rpartition("@")[2]
 
 
 def _remote_call(source: Source, walk: Walk, template: str, values: Mapping[str, object]) -> Call:

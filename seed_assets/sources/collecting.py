@@ -82,9 +82,9 @@ class Collector(ExitStack):
         super().__init__()
         self._project, self._plan, self._ledger, self._progress = project, plan, ledger, progress
         source = self._source = plan.source
-        self._levels = levels_of(source, project.settings.limits)
         self._archive = self.enter_context(Archive(project.root, source.id))
         known = plan.keeping(knowledge(ledger))
+        self._levels = levels_of(project, source, known)
         self._stager = self.enter_context(Stager(project.root, source, self._archive, known, progress))
 
     def fetch(self, keys: Sequence[str], order: Sequence[str], share: tuple[int, int]) -> None:

@@ -161,7 +161,7 @@ def _standing(
 def _accepted_history(plan: Plan, change: _Change) -> list[Walk]:
     """Merged walks that the new rules cannot read keep their rows, and are not tried again under these rules."""
     unfit = unfit_history(plan) if plan.source.merges and change.fresh else []
-    return [msgspec.structs.replace(plan.stored[walk.id], rules=plan.rules, types=[]) for walk in unfit]
+    return [msgspec.structs.replace(plan.stored[walk.id], rules=plan.rules, types=[], clashes=None) for walk in unfit]
 
 
 def _refused(project: Project, source: Source, keys: Sequence[str], status: SourceStatus, error: str) -> SourceResult:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from seed_assets.cleaning import casts
+from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
 from seed_assets.storage import paths
 from seed_assets.storage.walks import Cursor, Walk
@@ -23,6 +25,9 @@ def advance_cursors(root: Path, source: Source, walks: Sequence[Walk]) -> None:
     if kind is None:
         return
     rows = table.filter(pl.col("_walk").is_in(list(complete)), ~pl.col("_invalid"), ~pl.col("_conflict"))
+    if kind == pl.String:
+        rows, value = _typed(rows.select(*_ROW, rank=value).collect(), source.timezone), pl.col("rank")
+        kind = rows.collect_schema()["rank"]
     if kind.is_temporal():
         # A row changed during the walk may have been passed already, and a date in the future would hide all after it.
         starts = {id: datetime.fromtimestamp(walk.started_at, UTC) for id, walk in complete.items()}
@@ -45,3 +50,15 @@ def advance_cursors(root: Path, source: Source, walks: Sequence[Walk]) -> None:
         old = complete[id].cursor
         if not old or isinstance(old.rank, str) != isinstance(rank, str) or rank > old.rank:
             complete[id].cursor = Cursor(text, rank)
+
+
+def _typed(rows: pl.DataFrame, timezone: str) -> pl.LazyFrame:
+    """Texts that are all whole numbers or all times compare as such, or 9 would come after 10."""
+    text = rows["rank"]
+    for values in (
+        text.cast(pl.Int64, strict=False),
+        casts.parse(text, Field(name="rank", type="datetime"), timezone).values,
+    ):
+        if values.null_count() == text.null_count():
+            return rows.with_columns(rank=values).lazy()
+    return rows.lazy()

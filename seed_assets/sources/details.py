@@ -93,9 +93,10 @@ class Details:
             else:
                 try:
                     href = fill(rule.url, {**self._values, **dict(zip(wanted, row, strict=True))}, "url")
-                    url = href if from_config else absolute(self._source, base, href).partition("#")[0]
-                    is_page = is_remote(url) or "://" not in base
-                    yield Call(url, scope, linked_from=None if from_config else base) if is_page else _no_page(url)
+                    link = href if from_config else absolute(self._source, base, href)
+                    url, anchor, _ = link.partition("#")
+                    is_page = (is_remote(url) or "://" not in base) and not (anchor and url == base)
+                    yield Call(url, scope, linked_from=None if from_config else base) if is_page else _no_page(link)
                 except SourceError as error:
                     yield f"detail: {error}"
 
@@ -158,4 +159,4 @@ def _host_is_filled(template: str) -> bool:
 
 
 def _no_page(url: str) -> str:
-    return f'detail: "{redact(url)[:200]}" is not a web page'
+    return f'detail: "{redact(url)[:200]}" is not a web page of its own'

@@ -1,19 +1,27 @@
 """Reads the pages behind one request to their end, and hands on their records."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
-from seed_assets.config.rule import Paginate
+from seed_assets.cleaning.knowledge import Knowledge
+from seed_assets.config.project import Project
+from seed_assets.config.rule import Detail, Paginate, ParseRule
 from seed_assets.config.secrets import redact
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.extraction.names import NestedNames
 from seed_assets.extraction.page import Chunk, Page
 from seed_assets.extraction.reader import Reader
 from seed_assets.sources.calls import Call
 from seed_assets.sources.paging import Pager, refuse_unfollowed_link, says_something
 from seed_assets.sources.replies import FetchError, Replies, Reply
+from seed_assets.storage import paths
 from seed_assets.storage.archive import Role
+
+_BYTE_RANGE = re.compile(r"bytes \d{1,18}-(\d{1,18})/(\d{1,18})")
+_GRAPHQL = re.compile(r"\s*(?:query\b[^{]*)?\{")
 
 # Takes a page's records. It may give a reason to stop paging.
 Take = Callable[[Reply, Page, Iterable[Chunk]], Awaitable[str | None]]
@@ -29,12 +37,22 @@ class Level:
     paginate: Paginate | None
     role: Role
 
+    @property
+    def _is_graphql(self) -> bool:
+        """Such a service sends what it could get with status 200, and says beside it what is missing."""
+        query = self.source.body.get("query") if isinstance(self.source.body, dict) else None
+        return self.role == "page" and isinstance(query, str) and _GRAPHQL.match(query) is not None
+
     def open(self, reply: Reply) -> Page | None:
         """None for a reply that says that it has no content."""
         if reply.entry.status == 204:
             return None
+        part = _BYTE_RANGE.fullmatch(reply.headers.get("content-range", ""))
+        if part and int(part[1]) + 1 < int(part[2]) and "range" not in map(str.lower, self.source.headers):
+            raise SourceError(f"the reply is only a part of the file: {part[0]}")
         page = self.reader.open(reply.document)
-        if (selector := self.source.error_selector) and says_something(message := page.value(selector)):
+        selector = self.source.error_selector or ("errors" if self._is_graphql else None)
+        if selector and says_something(message := page.value(selector)) and message != "0":
             raise SourceError(f"the reply reports an error: {redact(' '.join(str(message).split()))[:500]}")
         return page
 
@@ -91,10 +109,13 @@ class _Tally:
         return chunk
 
 
-def levels_of(source: Source, limits: Limits) -> list[Level]:
-    levels = [Level(source, limits, Reader(source, source.parse_rule, limits), source.paginate, "page")]
-    detail = source.parse_rule.detail
-    while detail:
-        levels.append(Level(source, limits, Reader(source, detail, limits), detail.paginate, "detail"))
-        detail = detail.detail
-    return levels
+def levels_of(project: Project, source: Source, known: Knowledge) -> list[Level]:
+    limits, spool, names = project.settings.limits, paths.spool_dir(project.root), NestedNames(known.clashes)
+
+    def level(rule: ParseRule) -> Level:
+        reader = Reader(source, rule, limits, spool, names)
+        if isinstance(rule, Detail):
+            return Level(source, limits, reader, rule.paginate, "detail")
+        return Level(source, limits, reader, source.paginate, "page")
+
+    return [level(rule) for rule in source.parse_rule.levels]

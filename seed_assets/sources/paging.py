@@ -14,7 +14,12 @@ from seed_assets.sources.replies import FetchError, Reply
 
 _MOST_EMPTY_PAGES = 100  # in a row, each leading to another
 _NOTHING = (None, "", "null", "false", "[]", "{}")
+_USUAL_TOTALS = ("total", "total_count", "totalCount", "totalElements", "nbHits", "meta.total", "page.totalElements")
+_TOTAL_HEADER = re.compile(r"(?:x-)?(?:wp-|pagination-)?total(?:-count)?|content-range")
+_NEXT_HEADER = re.compile(r"(?:x-)?(?:next-(?:page|cursor|token|page-token)|(?:ms-)?continuation(?:-?token)?)")
+_COMPLAINTS = frozenset({"error", "errors", "error_code", "errmsg", "message", "msg", "detail", "fault"})
 _END_KEYS = "give `paginate` a `total` or `has_more` selector if that is how this source ends"
+_FROM_ZERO = "if the pages are numbered from 0, give `paginate` `start: 0`"
 
 
 def says_something(value: str | None) -> bool:
@@ -23,9 +28,11 @@ def says_something(value: str | None) -> bool:
 
 def refuse_unfollowed_link(reply: Reply, page: Page, count: int) -> None:
     hint = "paginate: {type: link_header}" if next_in(reply.headers.get("link", "")) else page.next_hint()
-    total = _number(reply.headers.get("x-total-count"))
-    if not hint and total and total > count > 0:
-        hint = 'paginate: {type: page, param: page, total: "header:X-Total-Count"}'
+    for name, value in reply.headers.items():
+        if _NEXT_HEADER.fullmatch(name) and says_something(value):
+            hint = hint or f'paginate: {{type: cursor, selector: "header:{name}", param: <its parameter>}}'
+        elif _TOTAL_HEADER.fullmatch(name) and not value.startswith("bytes") and (_number(value) or 0) > count > 0:
+            hint = hint or f'paginate: {{type: page, param: page, total: "header:{name}"}}'
     if hint:
         raise SourceError(f"the reply has a next page that nothing follows; add `{hint}`, or `paginate: none`")
 
@@ -37,9 +44,12 @@ class Pager:
         self._source, self._how, self._most_pages = source, paginate, most_pages
         self._opening = call
         self._pages = self._received = self._empty_in_a_row = 0
-        self._total: int | None = None
+        self._total: int | None = None  # the highest so far, as some services count only what is left
+        self._owed = 0  # the records without which the walk is incomplete
+        self._lacks_page_zero_at: set[int] = set()
         self._more: bool | None = None
         self._tokens: dict[str, int] = {}
+        self._keys: set[str] = set()
         self._digests: dict[int, int] = {}
         self._start = int(paginate.start or paginate.type == "page") if paginate.type in ("page", "offset") else 0
         self.stopped = ""
@@ -56,11 +66,16 @@ class Pager:
     def is_first(self) -> bool:
         return not self._pages
 
+    @property
+    def _may_skip_page_zero(self) -> bool:
+        how = self._how
+        return how.type == "page" and how.start is None and not how.url and self._source.source_type == "api"
+
     def ends_at(self, error: FetchError) -> bool:
         """Whether this failure is just the page after the last."""
         if self.is_first or not error.gone or self._how.type != "page":
             return False
-        if not self._how.url:
+        if not self._how.url and not 0 < self._owed <= self._received:
             raise FetchError(f"{error}; {_END_KEYS}", error.status)
         self._stop(f"page {self._pages + 1} was not found")
         return True
@@ -86,8 +101,10 @@ class Pager:
         self._empty_in_a_row = 0 if count else self._empty_in_a_row + 1
         if page is None:
             return self._stop("a reply with no content")
+        self._refuse_stranger(page, count)
         self._read_end_marks(reply, page)
-        if self._total is not None and self._received >= self._total and not self._more:
+        # A total that has been passed is an estimate, a cap or a count of something else.
+        if self._received == self._total and not self._more:
             return self._stop(f"the total of {self._total} was reached")
         if self._more is False:
             return self._stop("has_more was false")
@@ -98,6 +115,19 @@ class Pager:
         if self._how.type in ("page", "offset"):
             return self._count_on(reply) if count else self._stop("an empty page")
         return self._follow(reply, page, count)
+
+    def _refuse_stranger(self, page: Page, count: int) -> None:
+        """Where the reply itself is the list, a complaint sent with status 200 would pass for one more record."""
+        keys = {key.lower() for key in page.columns} if count else set()
+        is_odd = (
+            count == 1 and keys and self._keys and (keys.isdisjoint(self._keys) or (keys - self._keys) & _COMPLAINTS)
+        )
+        if is_odd and not (self._source.error_selector or self._source.parse_rule.list_selector):
+            raise SourceError(
+                f"page {self._pages} is unlike the records before it, and may be an error: "
+                f"{' '.join((page.value('.') or '').split())[:200]}; `error_selector` says how to tell one"
+            )
+        self._keys |= keys
 
     def _count_on(self, reply: Reply) -> None:
         if self._how.type == "offset":
@@ -115,7 +145,7 @@ class Pager:
             if self._pages == 1 and self._total is None and (hint := page.next_hint()):
                 raise SourceError(f"`paginate` finds no next page, but the reply has one; try `{hint}`")
             return self._stop("no next page was named")
-        if token in self._tokens:
+        if token in self._tokens and not (count and self._scrolls(token)):
             if count and self._tokens[token] < self._pages - 1:
                 raise SourceError(f"page {self._pages} leads back to page {self._tokens[token] + 1}: the pages loop")
             return self._stop("no new next page was named")
@@ -123,17 +153,28 @@ class Pager:
         if self._how.type != "cursor":
             self.call = self._opening.leading_to(token, reply.url)
         else:
-            in_json = self._how.place == "body" and not self._opening.form
+            in_json = (
+                self._how.place == "body" and not self._opening.form and self._how.selector not in self._how.headers
+            )
             self.call = self._sending(page.typed(self._how.selector or "") if in_json else token)
         return None
 
+    def _scrolls(self, token: str) -> bool:
+        """Whether the server keeps the place, so that the token just sent leads further."""
+        has_more = self._more or self._received < self._owed or "scroll" in (self._how.selector or "").lower()
+        return has_more and self._how.type == "cursor" and self._tokens[token] == self._pages - 1
+
     def _token(self, reply: Reply, page: Page) -> str | None:
+        selector = self._how.selector or ""
         if self._how.type == "cursor":
-            token = page.value(self._how.selector or "")
+            token = self._value(reply, page, selector)
             return token if says_something(token) else None
         self._tokens.setdefault(reply.url, self._pages - 1)
-        by_header = self._how.type == "link_header"
-        href = next_in(reply.headers.get("link", "")) if by_header else page.link(self._how.selector or "")
+        by_header = self._how.type == "link_header" or selector in self._how.headers
+        if self._how.type == "link_header":
+            href = next_in(reply.headers.get("link", ""))
+        else:
+            href = self._value(reply, page, selector) if by_header else page.link(selector)
         href = (href or "").strip()
         if not says_something(href) or href.lower().startswith("javascript:"):  # a disabled "next" button
             return None
@@ -142,26 +183,43 @@ class Pager:
 
     def _read_end_marks(self, reply: Reply, page: Page) -> None:
         if selector := self._how.total:
-            header = selector.removeprefix("header:").strip().lower() if selector.startswith("header:") else None
-            total = _number(reply.headers.get(header) if header else page.value(selector))
+            total = _number(self._value(reply, page, selector))
             if total is None and self._pages == 1 and self._received:
                 raise SourceError(f"`total: {selector}` finds no number in the reply")
             # Some services say 0 on the page past the end, which must not hide a shortfall.
-            self._total = total if total is not None and not (self._empty_in_a_row and self._total) else self._total
+            if total is not None and not (self._empty_in_a_row and self._total):
+                self._total = max(total, self._total or 0)
+                # Where pages are counted off, a record deleted from an earlier one moves another out of sight.
+                self._owed = self._total if self._how.type in ("page", "offset") else total
+        elif self._pages == 1 and self._may_skip_page_zero:
+            stated = [value for name, value in reply.headers.items() if _TOTAL_HEADER.fullmatch(name)]
+            totals = filter(None, map(_number, [*stated, *map(page.value, _USUAL_TOTALS)]))
+            self._lacks_page_zero_at = {
+                total - self._received if self._received else 0 for total in totals if total > self._received
+            }
         if selector := self._how.has_more:
-            value = page.value(selector)
+            value = self._value(reply, page, selector)
             if self._source.source_type in ("web_list", "web_table"):
                 self._more = value is not None and value.strip().lower() not in ("false", "0", "no")
             else:  # Where it is absent, the type's own rule decides: a mistyped selector must not end the walk.
                 self._more = None if value is None else says_something(value) and value.lower() not in ("0", "no")
 
+    def _value(self, reply: Reply, page: Page, selector: str) -> str | None:
+        header = self._how.headers.get(selector)
+        return reply.headers.get(header) if header else page.value(selector)
+
     def _sending(self, value: object) -> Call:
         return self._opening.sending(self._how.param or "", value, self._how.place)
 
     def _stop(self, reason: str) -> None:
-        if self._total is not None and self._received < self._total:
+        if self._received < self._owed:
             raise SourceError(
-                f"the walk ended ({reason}) with {self._received:,} of a `total` of {self._total:,} records"
+                f"the walk ended ({reason}) with {self._received:,} of a `total` of {self._owed:,} records"
+                + (f"; {_FROM_ZERO}" if self._may_skip_page_zero else "")
+            )
+        if self._received in self._lacks_page_zero_at:
+            raise SourceError(
+                f"the walk is one page short of the total in its first reply; {_FROM_ZERO}, or else `start: 1`"
             )
         if self._more:
             raise SourceError(f"the walk ended ({reason}) although `has_more` was true")

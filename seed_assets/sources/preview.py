@@ -54,7 +54,7 @@ def preview(project: Project, source: Source, key: str | None, rows: int) -> Pre
     walk = plan.new_walk(key, time.time_ns() // 1000)
     walk.cursor = None  # An increment may well be empty.
     walk.inbox = {} if source.partition else inbox.dropped(project.root, source)
-    values, levels = plan.placeholders_of(walk), levels_of(source, project.settings.limits)
+    values, levels = plan.placeholders_of(walk), levels_of(project, source, known)
     pieces: list[Piece] = []
     error = None
 

@@ -11,6 +11,7 @@ from typing import Protocol
 
 import msgspec
 
+from seed_assets.config.rule import Detail, Paginate
 from seed_assets.config.secrets import redact, redact_body, reveal
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
@@ -124,20 +125,23 @@ class LiveReplies:
         self._archived = ArchivedReplies(line.source, line.archive, walk, headers) if line.archive else None
         self._pages = pages or itertools.count(line.archive.last_page(walk.id) + 1 if line.archive else 0)
         self._exhausted_in_a_row = 0
+        self._fetched_pages: set[bytes] = set()  # A scroll cursor asks for each next page with the same request.
 
     @asynccontextmanager
     async def opening(self, call: Call, role: Role) -> AsyncIterator[Reply]:
         request = call.request()
         digest = _digest(request, self._headers)
-        earlier = self._earlier(digest)
+        earlier = None if digest in self._fetched_pages else self._earlier(digest)
         if earlier and self._archived and (earlier.walk, earlier.role) == (self._walk.id, role):
             async with self._archived.reopening(earlier) as reply:
                 yield reply
             return
-        if earlier and request.method == "GET" and not self._may_gain_a_link(earlier, role):
+        if earlier and request.method == "GET" and not self._headers_may_differ(earlier, role):
             request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
         blank = Entry(self._walk.id, self._next_page(), role, digest, redact(request.url), 0, 0, "", {}, call.scope)
         response = await self._fetch(request, blank)
+        if role == "page" and self._line.source.paginate:
+            self._fetched_pages.add(digest)
         if response.status == 304 and earlier and self._line.archive:
             response.headers = {**earlier.headers, **response.headers}
             response.body = self._line.archive.body(earlier)
@@ -202,6 +206,8 @@ class LiveReplies:
         body, temporary = response.body, response.temporary
         if isinstance(body, bytes):
             body = redact_body(body)
+            if response.status // 100 != 2:  # It holds no data, so even a secret that is an ordinary word can go.
+                body = redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
             entry.sha256 = hashlib.sha256(body).hexdigest()
             self._line.progress.bytes += len(body)
         else:
@@ -212,7 +218,7 @@ class LiveReplies:
                 received.unlink()
             temporary |= body != received
         entry.url, entry.status, entry.fetched_at = redact(response.url), response.status, response.fetched_at
-        entry.headers = _indexed(self._line.source, response.headers)
+        entry.headers = _indexed(_pagings(self._line.source, entry.role), response.headers)
         headers = redact(msgspec.json.encode(response.headers).decode())
         return Arrival(entry, self._walk.partition, request.method, response.latency_ms, headers, body, temporary)
 
@@ -221,18 +227,19 @@ class LiveReplies:
         entry = archive.latest(digest) if archive else None
         return entry if archive and entry and archive.has(entry.sha256) else None
 
-    def _may_gain_a_link(self, earlier: Entry, role: Role) -> bool:
-        """A last page's body can stay the same while its headers come to name a next page, which a 304 leaves out."""
-        rule = self._line.source if role == "page" else self._line.source.parse_rule.detail
-        by_header = rule and rule.paginate and rule.paginate.type == "link_header"
-        return bool(by_header) and "next" not in earlier.headers.get("link", "").lower()
+    def _headers_may_differ(self, earlier: Entry, role: Role) -> bool:
+        """A page's body can stay the same while its headers come to tell of more pages, which a 304 leaves out."""
+        is_last = "next" not in earlier.headers.get("link", "").lower()
+        pagings = _pagings(self._line.source, role)
+        return any(how.headers or (is_last and how.type == "link_header") for how in pagings)
 
     def _next_page(self) -> int:
         return next(self._pages)
 
 
 def _reply(entry: Entry, url: str, headers: Mapping[str, str], body: bytes | Path) -> Reply:
-    shown = url if url == entry.url else redact_body(url.encode()).decode()
+    address, mark, query = url.partition("?")
+    shown = url if url == entry.url else redact_body(address.encode()).decode() + mark + redact(query)
     return Reply(entry, url, headers, Document(shown, body, headers.get("content-type"), entry.fetched_at))
 
 
@@ -247,9 +254,13 @@ def _digest(request: Request, headers: Mapping[str, str]) -> bytes:
     return hashlib.sha256(text).digest()[:12]
 
 
-def _indexed(source: Source, headers: Mapping[str, str]) -> dict[str, str]:
-    total = (source.paginate and source.paginate.total) or ""
-    names = (*_INDEXED_HEADERS, total.removeprefix("header:").strip().lower())
+def _pagings(source: Source, role: Role) -> list[Paginate]:
+    details = [rule.paginate for rule in source.parse_rule.levels if isinstance(rule, Detail)]
+    return [how for how in ([source.paginate] if role == "page" else details) if how]
+
+
+def _indexed(pagings: list[Paginate], headers: Mapping[str, str]) -> dict[str, str]:
+    names = (*_INDEXED_HEADERS, *(name for how in pagings for name in how.headers.values()))
     kept = {name: redact(headers[name]) for name in names if name in headers}
     if "last-modified" in kept and not _is_settled(kept["last-modified"], headers.get("date", "")):
         del kept["last-modified"]

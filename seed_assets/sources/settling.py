@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+import msgspec
+
 from seed_assets.checks.drift import Fill
-from seed_assets.cleaning.knowledge import Knowledge, outdated
+from seed_assets.cleaning.knowledge import EMPTY, Knowledge, outdated
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
 from seed_assets.sources.collecting import Collector, knowledge
@@ -23,7 +25,7 @@ def fresh_walks(plan: Plan) -> list[Walk]:
 
 def settle(project: Project, source: Source, ledger: Ledger, run: str, progress: Progress) -> Plan:
     """A later batch may have settled a date's reading or widened a type: the walks before it are then read again."""
-    rereads = Counter[int]()
+    rereads, discounted = Counter[int](), set[int]()
     while True:
         plan = Plan(project, source, ledger, "due", run)
         fresh = fresh_walks(plan)
@@ -33,16 +35,37 @@ def settle(project: Project, source: Source, ledger: Ledger, run: str, progress:
             _refuse(ledger, plan, errors)
             continue
         known = knowledge(ledger)
+        misleading = {id for id, walk in plan.pending.items() if _has_misled(walk, known)} - discounted
+        if misleading and not source.fields:
+            known = _unlearn_types(ledger, known)
+            discounted |= misleading
+            rereads.clear()
         again = [walk for key in plan.collected for walk in _to_reread(plan, key, known, rereads, bool(fresh))]
         if not again:
-            break
+            if undecided := {id: walk.error or "" for id, walk in plan.pending.items() if walk.state == "undecided"}:
+                _refuse(ledger, plan, undecided)
+                continue
+            return plan
         rereads.update(walk.id for walk in again)
         with Collector(project, plan, ledger, progress) as collector:
             collector.reread(again)
-    if undecided := {id: walk.error or "" for id, walk in plan.pending.items() if walk.state == "undecided"}:
-        _refuse(ledger, plan, undecided)
-        return settle(project, source, ledger, run, progress)
-    return plan
+
+
+def _is_misnamed(walk: Walk, known: Knowledge) -> bool:
+    return walk.clashes is not None and walk.clashes < len(known.clashes)
+
+
+def _has_misled(walk: Walk, known: Knowledge) -> bool:
+    """Whether the inferred types may owe something to values that will not be stored in those columns."""
+    return bool(walk.types) and (walk.state == "failed" or _is_misnamed(walk, known))
+
+
+def _unlearn_types(ledger: Ledger, known: Knowledge) -> Knowledge:
+    """Goes back to the table's types, which leaves every walk that was cast with wider ones outdated."""
+    settled = ledger.recall("known", Knowledge, Knowledge()).types
+    known = msgspec.structs.replace(known, types={name: settled.get(name, EMPTY) for name in known.types})
+    ledger.supersede("known", known)
+    return known
 
 
 def _to_reread(plan: Plan, key: str, known: Knowledge, rereads: Counter[int], any_fresh: bool) -> list[Walk]:
@@ -52,7 +75,7 @@ def _to_reread(plan: Plan, key: str, known: Knowledge, rereads: Counter[int], an
             return False
         if walk.state == "undecided":
             return bool(known.readings) and not rereads[walk.id]
-        return any_fresh and any(outdated(types, known.types) for types in walk.types)
+        return any_fresh and (_is_misnamed(walk, known) or any(outdated(types, known.types) for types in walk.types))
 
     stale = {walk.id for walk in plan.stale(key)}
     return [walk for walk in plan.current(key) if walk.id in stale or is_behind(walk)]

@@ -7,6 +7,7 @@ import polars as pl
 from seed_assets.cleaning.casts import dtype as dtype_of
 from seed_assets.cleaning.duplicates import Schema
 from seed_assets.cleaning.findings import FINDINGS
+from seed_assets.cleaning.knowledge import MAX_DIGITS
 from seed_assets.errors import SourceError
 
 ORIGIN: Schema = {
@@ -22,12 +23,14 @@ ORIGIN: Schema = {
 
 
 def field_schema(types: Mapping[str, str], pieces: Sequence[pl.LazyFrame]) -> dict[str, pl.DataType]:
-    """The fields' types, each decimal at the widest scale that any of the pieces needs."""
+    """The fields' types, each decimal at the widest scale of the pieces that leaves room for their whole parts."""
     schema = {}
     for name, kind in types.items():
         dtype = pl.Series(dtype=dtype_of(kind)).dtype
         if _element(dtype).is_decimal():
-            decimal = pl.Decimal(38, max((_scale(piece, name) for piece in pieces), default=0))
+            scales = {_scale(piece, name) for piece in pieces} or {0}
+            whole = max(_whole_digits(piece, name) for piece in pieces) if len(scales) > 1 else 0
+            decimal = pl.Decimal(MAX_DIGITS, min(max(scales), MAX_DIGITS - whole))
             dtype = pl.List(decimal) if isinstance(dtype, pl.List) else decimal
         schema[name] = dtype
     return schema
@@ -54,6 +57,11 @@ def _lossless(piece: pl.LazyFrame, name: str, old: pl.DataType, new: pl.DataType
     # Anything can be written as text, though not everything reads back from it.
     lost = converted.is_null() if new == pl.String else back.ne_missing(column)
     example = piece.filter(column.is_not_null() & lost).select(column).head(1).collect()
+    if example.height and _element(old).is_decimal() and _element(new).is_decimal():
+        raise SourceError(
+            f'field "{name}": {example[name].to_list()[0]} does not fit beside its largest value in the {MAX_DIGITS} '
+            "digits that a decimal column has, so the stored rows stay as they were; use `type: float` or `string`"
+        )
     if example.height:
         raise SourceError(
             f'field "{name}" holds values such as {example[name].to_list()[0]!r} that would change in its new type, so '
@@ -95,7 +103,16 @@ def _scale(piece: pl.LazyFrame, name: str) -> int:
     text = (pl.col(name).explode() if isinstance(dtype, pl.List) else pl.col(name)).cast(pl.String)
     digits = text.str.extract(r"\.(\d*[1-9])").str.len_bytes().fill_null(0)
     exponent = text.str.extract(r"e([-+]?\d+)").cast(pl.Int64).fill_null(0)
-    return int(piece.select((digits - exponent).max().clip(0, 38)).collect().item() or 0)
+    return int(piece.select((digits - exponent).max().clip(0, MAX_DIGITS)).collect().item() or 0)
+
+
+def _whole_digits(piece: pl.LazyFrame, name: str) -> int:
+    dtype = piece.collect_schema().get(name, pl.Null())
+    if not _element(dtype).is_numeric():
+        return 0
+    values = pl.col(name).explode() if isinstance(dtype, pl.List) else pl.col(name)
+    ends = piece.select(low=values.min(), high=values.max()).collect().row(0)
+    return min(MAX_DIGITS, max(len(str(abs(int(end or 0))).lstrip("0")) for end in ends))
 
 
 def _element(dtype: pl.DataType) -> pl.DataType:

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from seed_assets.cleaning.batch import tidy
+from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
 from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
@@ -65,15 +66,15 @@ class _FoundError(Exception):
 def trace_rows(project: Project, source: Source, rows: Sequence[Mapping[str, Any]]) -> list[RowTrace]:
     """`rows` are rows of the source's table, hidden columns and all."""
     with Ledger(project.root, source.id) as ledger, Archive(project.root, source.id) as archive:
-        tracer = _Tracer(project, Plan(project, source, ledger, "due", run="why"), archive, knowledge(ledger).readings)
+        tracer = _Tracer(project, Plan(project, source, ledger, "due", run="why"), archive, knowledge(ledger))
         return [tracer.trace(row, rows) for row in rows]
 
 
 class _Tracer:
-    def __init__(self, project: Project, plan: Plan, archive: Archive, readings: dict[str, dict[str, str]]) -> None:
-        self._root, self._plan, self._archive, self._readings = project.root, plan, archive, readings
+    def __init__(self, project: Project, plan: Plan, archive: Archive, known: Knowledge) -> None:
+        self._root, self._plan, self._archive, self._readings = project.root, plan, archive, known.readings
         self._source = plan.source
-        self._levels = levels_of(plan.source, project.settings.limits)
+        self._levels = levels_of(project, plan.source, known)
         status = read_status(project.root, plan.source.id)
         self._types = status.types if status else {}
         self._read_as: dict[tuple[int, int], Source] = {}  # In a crawl, each rule has its own view of the source.

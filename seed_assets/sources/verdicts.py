@@ -45,6 +45,9 @@ def _lost_on_fetching(plan: Plan, before: Walk | None, walk: Walk, table: Fill) 
             "set `allow_empty: true` if this source can be empty"
         )
     if not source.fields:
+        name = source.incremental and source.incremental.field
+        if name and walk.records and name not in walk.present | table.present:
+            return f'`incremental` needs the field "{name}", but the records have: {_some(walk.present)}'
         if any(old.rules != plan.rules for old in plan.stored.values()) or (before and before.request != walk.request):
             return None  # The user asked for something else, which may well have other columns.
         known = before.present if before and before.records else table.present

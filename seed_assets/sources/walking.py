@@ -77,6 +77,8 @@ class Walker:
             if not chunk.count:
                 continue
             self._walk.present |= chunk.present
+            if self._walk.clashes is None:
+                self._walk.clashes = len(self._level.reader.names.clashes)
             origin = Origin(self._level, self._walk, reply.entry, page.base_url, self._constants, chunk.decimal_mark)
             piece = Piece(origin, first, chunk.count, chunk.size, chunk)
             first += chunk.count

@@ -57,7 +57,7 @@ def _parts(body: Path) -> Iterator[bytes]:
 
 
 def _spooled(root: Path, parts: Iterator[bytes]) -> Path:
-    target = paths.state_dir(root) / "spool" / uuid.uuid4().hex
+    target = paths.spool_dir(root) / uuid.uuid4().hex
     with replacing(target) as draft, draft.open("wb") as file:
         file.writelines(parts)
     return target

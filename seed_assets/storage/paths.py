@@ -7,6 +7,14 @@ def state_dir(root: Path) -> Path:
     return root / "data" / "state"
 
 
+def spool_dir(root: Path) -> Path:
+    return state_dir(root) / "spool"
+
+
+def cluster_dir(root: Path) -> Path:
+    return state_dir(root) / "cluster"
+
+
 def raw_dir(root: Path, source: str) -> Path:
     return root / "data" / "raw" / source
 

@@ -39,6 +39,6 @@ class Pruner:
 
     def remove_abandoned_spool(self, root: Path) -> None:
         """Downloads of runs that were killed. No lock covers them, so a day of silence is the test."""
-        for file in (paths.state_dir(root) / "spool").rglob("*"):
+        for file in paths.spool_dir(root).rglob("*"):
             if file.is_file() and file.stat().st_mtime < time.time() - 24 * 3600:
                 self.remove(file)

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeVar
 
 import msgspec
 
-from seed_assets.storage import sqlite
+from seed_assets.storage import database
 from seed_assets.storage.status import Counts
 
 T = TypeVar("T")
@@ -62,6 +62,7 @@ class Walk(msgspec.Struct, omit_defaults=True):
     columns: set[str] = set()
     filled: dict[str, int] = {}
     types: list[dict[str, str]] = []  # the inferred types that its batches were cast with
+    clashes: int | None = None  # how many clashing keys were known when its first records were named
     notes: list[Note] = []
     skipped: int = 0
     staged: list[str] = []
@@ -85,7 +86,7 @@ class Ledger:
     """One source's entries. For one thread at a time."""
 
     def __init__(self, root: Path, source: str, *, create: bool = True) -> None:
-        self._db = sqlite.connect(root, "walks", _SCHEMA) if create else sqlite.peek(root, "walks", _SCHEMA)
+        self._db = database.connect(root, "walks", _SCHEMA, create=create)
         self._source = source
 
     def __enter__(self) -> Self:
@@ -111,18 +112,24 @@ class Ledger:
 
     def note(self, walks: Iterable[Walk], memory: dict[str, object] | None = None) -> None:
         """Records how far these walks have come."""
-        with sqlite.transaction(self._db):
+        with database.transaction(self._db):
             self._put("pending", walks)
             self._remember(memory or {})
 
     def commit(self, walks: Iterable[Walk], dropped: Iterable[int], memory: dict[str, object]) -> None:
         """The table now holds `walks` and no longer holds `dropped`; nothing is pending, and `memory` is all."""
-        with sqlite.transaction(self._db):
+        with database.transaction(self._db):
             self.forget(dropped)
             self._put("stored", walks)
             self._db.execute("DELETE FROM pending WHERE source = ?", (self._source,))
             self._db.execute("DELETE FROM memory WHERE source = ?", (self._source,))
             self._remember(memory)
+
+    def supersede(self, prefix: str, value: object) -> None:
+        """Puts one value in place of all whose names start with `prefix`."""
+        with database.transaction(self._db):
+            self._db.execute("DELETE FROM memory WHERE source = ? AND name LIKE ?", (self._source, prefix + "%"))
+            self._remember({prefix: value})
 
     def forget(self, stored: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM stored WHERE source = ? AND id = ?", ((self._source, id) for id in stored))
@@ -133,8 +140,8 @@ class Ledger:
 
     def _put(self, table: str, walks: Iterable[Walk]) -> None:
         rows = ((self._source, walk.id, msgspec.json.encode(walk)) for walk in walks)
-        self._db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", rows)
+        self._db.executemany(database.upsert(table, "source, id", "walk"), rows)
 
     def _remember(self, memory: dict[str, object]) -> None:
         rows = ((self._source, name, msgspec.json.encode(value)) for name, value in memory.items())
-        self._db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?, ?)", rows)
+        self._db.executemany(database.upsert("memory", "source, name", "value"), rows)

@@ -65,7 +65,9 @@ def test_a_month_is_its_first_day():
      ("20241301", "calendar"), ("soon", "spelling"), ("25 Foo 2024", "spelling"), ("12:30", "spelling"),
      ("March 25", "spelling"), ("2024-03-25 25:00", "time of day"), ("2024-03-25 10:61", "time of day"),
      ("2024-03-25 10:00 XYZ", "zone"), ("24-03-25", "%y-%m-%d"), ("1711375500", "epoch"),
-     ("1711375500000", "epoch_ms"), ("2024", '"%Y"'), ("202403", '"%Y%m"'), ("25032024", "%d%m%Y")],
+     ("1711375500000", "epoch_ms"), ("2024", '"%Y"'), ("202403", '"%Y%m"'), ("25032024", "%d%m%Y"),
+     ("45376", "excel"), ("45376.5", "excel"), ("2024-03-25 10:00-11:00", "range"), ("25.03.2024 9:00-17", "range"),
+     ("2024-03-25 10:00:00-18:00:00", "spelling"), ("2024-03-25 10:00 -18:00", "time of day")],
 )  # fmt: skip
 @pytest.mark.parametrize("kind", ["date", "datetime"])
 def test_what_is_no_date_is_a_finding_that_says_why(text, reason, kind):
@@ -102,6 +104,8 @@ def test_a_day_whose_midnight_was_skipped_starts_at_one():
      ("4.3.24 1:02:03.5", "%d.%m.%y %H:%M:%S.%f", utc(2024, 3, 4, 1, 2, 3, 500000)),
      ("4/3/2024 09:00 EST", "%d/%m/%Y %H:%M %Z", utc(2024, 3, 4, 14)),
      ("4/3/2024 09:00 +01:00", "%d/%m/%Y %H:%M %z", utc(2024, 3, 4, 8)),
+     ("45376", "excel", utc(2024, 3, 25)), ("45376,586805556", "excel", utc(2024, 3, 25, 14, 5)),
+     ("2024-03-25 10:00-11:00", "%Y-%m-%d %H:%M%z", utc(2024, 3, 25, 21)),
      (" 4|3|2024 ", ["%Y", "%d|%m|%Y"], utc(2024, 3, 4)), ("2024-03-04", "%d/%m/%Y", utc(2024, 3, 4))],
 )  # fmt: skip
 def test_format_reads_what_it_describes(text, pattern, expected):
@@ -150,3 +154,12 @@ def test_dates_survive_every_spelling(moments, pattern):
 def test_instants_survive_every_spelling(moments, quarters, pattern):
     instants = [moment.replace(tzinfo=timezone(timedelta(minutes=15 * quarters))) for moment in moments]
     assert read([instant.strftime(pattern) for instant in instants], "datetime", timezone="Asia/Tokyo") == instants
+
+
+def test_an_offset_that_cannot_be_a_range_is_read():
+    texts = ["2024-03-25 10:00+01:00", "2024-03-25T10:00-11:00", "2024-03-25 10:00:00-11:00", "2024-03-25 10:00-1100"]
+    assert read(texts, "datetime") == [utc(2024, 3, 25, 9), *[utc(2024, 3, 25, 21)] * 3]
+
+
+def test_a_spreadsheet_serial_is_a_time_in_the_sources_zone():
+    assert read(["45376.5"], "datetime", format="excel", timezone="Asia/Shanghai") == [utc(2024, 3, 25, 4)]

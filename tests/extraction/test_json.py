@@ -105,11 +105,11 @@ def test_without_fields_objects_are_flattened_and_arrays_stay_json():
     }
 
 
-def test_a_column_keeps_its_name_from_page_to_page():
+def test_keys_that_have_clashed_keep_their_names_on_a_page_with_only_one():
     reader = reader_for()
-    pages = [[{"a": {"b": 1}}], [{"a_b": 2, "a": {"b": 3}}]]
+    pages = [[{"a_b": 2, "a": {"b": 3}}], [{"a": {"b": 1}}]]
     frame = reader.frame([chunk for page in pages for chunk in reader.open(document(page)).chunks()])
-    assert (frame["a_b"].to_list(), frame["a_b_2"].to_list()) == (["1", "3"], [None, "2"])
+    assert (frame["a_b"].to_list(), frame["a_b_2"].to_list()) == (["2", None], ["3", "1"])
 
 
 def test_a_page_on_which_an_object_is_null_adds_no_column():

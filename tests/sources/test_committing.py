@@ -1,3 +1,4 @@
+import gzip
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -194,3 +195,78 @@ def test_a_file_too_large_for_memory_is_archived_in_parts_and_replayed(folder):
     assert folder.collect("s", mode="replay").counts.sound == 20_000
     assert folder.values("SELECT sum(id) FROM sources.s") == [sum(range(20_000))]
     assert list(folder.root.glob("data/state/spool/*")) == []
+
+
+def by_value(folder, site, replies, **config):
+    url = site.page(
+        "/r", lambda v: replies[v.query["v"]](v) if callable(replies[v.query["v"]]) else replies[v.query["v"]]
+    )
+    folder.source("s", "api", url + "?v={value}", partition={"values": list(replies)}, **config)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_keys_that_clash_have_the_same_names_whichever_comes_first(folder, site, order):
+    by_value(folder, site, {"a": [{"_id": "x", "n": 1}], "b": [{"_id": "y", "id": 7, "n": 2}]}, concurrency=1)
+    for key in order:
+        assert folder.collect("s", [key]).error is None
+    assert folder.rows("SELECT id::VARCHAR, id_2 FROM sources.s ORDER BY n") == [(None, "x"), ("7", "y")]
+
+
+def test_a_key_that_clashes_on_a_later_page_leaves_no_trace_in_the_other_column(folder, site):
+    pages = {"1": [{"_id": "x"}], "2": [{"_id": "y", "id": 7}], "3": []}
+    url = site.page("/r", lambda v: pages[v.query["p"]])
+    folder.source("s", "api", url, paginate={"type": "page", "param": "p"})
+    assert folder.collect("s").error is None
+    assert folder.rows("SELECT id, id_2 FROM sources.s ORDER BY id_2") == [(None, "x"), (7, "y")]
+
+
+def test_a_refused_walk_widens_no_type(folder, site):
+    replies = {"a": [{"n": 1, "m": 1, "k": 1}], "b": [{"n": 2, "m": 2, "k": 2}]}
+    by_value(folder, site, replies)
+    folder.collect("s")
+    replies["b"] = [{"n": "Slow down", "code": 429, "retry": True}]
+    assert folder.collect("s").status == "partial"
+    assert folder.values("SELECT n FROM sources.s ORDER BY n") == [1, 2]
+
+
+def test_decimals_of_different_batches_share_38_digits(folder, site):
+    replies = {"a": [{"n": "0.5" + "0" * 29}], "b": [{"n": "1" + "0" * 20}], "c": [{"n": "0." + "1" * 30}]}
+    by_value(folder, site, replies, parse_rule={"fields": fields(n="decimal")})
+    assert [folder.collect("s", [key]).error for key in "ab"] == [None, None]
+    assert "`type: float`" in folder.collect("s", ["c"]).error
+    assert folder.values("SELECT n FROM sources.s ORDER BY n") == [0.5, 10**20]
+
+
+def test_keys_saved_with_their_accents_apart_are_the_same_keys(folder):
+    folder.csv("s", "city,n\nZ\u00fcrich,1\nZu\u0308rich,1\n\uc11c,2\n\u1109\u1165,2\n", key="city")
+    assert folder.collect("s").counts.duplicates == 2
+
+
+def test_an_accountants_negatives_are_inferred_but_codes_are_not(folder):
+    folder.csv("s", "a,b,c,d\n(7.125),7.125-,(212),65-\n1.5,1.5,3,4\n")
+    folder.collect("s")
+    assert folder.rows("SELECT a, b, c, d FROM sources.s ORDER BY a")[0] == (-7.125, -7.125, "(212)", "65-")
+
+
+def test_a_large_packed_file_is_unpacked_in_the_projects_spool(folder, monkeypatch):
+    monkeypatch.setattr("seed_assets.extraction.archives.CHUNK_BYTES", 4)
+    folder.source("s", "file", folder.write("s.csv.gz", gzip.compress(b"a,b\n1,2\n")))
+    assert folder.collect("s").rows == 1
+    assert (folder.root / "data/state/spool").is_dir()
+
+
+@pytest.mark.parametrize(
+    ("values", "cursor"),
+    [(["9", "10"], "10"), (["2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z"], "2020-01-01T00:00:00Z")],
+)
+def test_a_cursor_in_a_text_field_compares_as_what_it_holds(folder, site, values, cursor):
+    url = site.page("/r", [{"at": value} for value in values])
+    config = {"incremental": {"field": "at", "param": "since"}, "parse_rule": {"fields": fields(at="string")}}
+    folder.source("s", "api", url, key="at", **config)
+    assert [folder.collect("s").error for _ in range(2)] == [None, None]
+    assert site.visits[-1].query == {"since": cursor}
+
+
+def test_an_incremental_field_that_no_record_has_is_an_error(folder, site):
+    folder.source("s", "api", site.page("/r", [{"id": 1}]), key="id", incremental={"field": "at", "param": "since"})
+    assert 'needs the field "at"' in folder.collect("s").error

@@ -96,3 +96,12 @@ def test_many_list_pages_keep_each_detail_with_its_own_record(folder, site):
     folder.source("s", "api", url, paginate={"type": "offset", "param": "o"}, parse_rule=rule)
     assert folder.collect("s").requests == 208
     assert folder.rows("SELECT n, square FROM sources.s ORDER BY n") == [(n, n * n) for n in range(200)]
+
+
+def test_a_link_to_a_place_in_the_list_is_no_detail_page(folder, site):
+    rule = {"list_selector": "li", "fields": fields(link={"selector": "a", "attr": "href", "type": "url"})}
+    rule["detail"] = {"url": "{link}", "fields": fields(title={"selector": "h1"})}
+    folder.source("s", "web_list", site.page("/r", '<h1>List</h1><li><a href="#">x</a></li>'), parse_rule=rule)
+    folder.collect("s")
+    [(title, [issue])] = folder.rows("SELECT title, _issues FROM sources.s")
+    assert (title, "of its own" in issue) == (None, True)

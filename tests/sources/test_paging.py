@@ -204,3 +204,121 @@ def test_a_next_link_that_echoes_a_secret_is_followed_and_stored_without_it(fold
     assert walked(folder, url, params={"t": "${TOKEN}"}, paginate=paginate, parse_rule=ROWS) == [1, 2]
     assert secret not in str(folder.rows(f"SELECT t::VARCHAR FROM '{folder.root}/data/raw/s/*.parquet' t"))
     assert not [f for f in (folder.root / "data").rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]
+
+
+def test_a_total_that_the_records_pass_does_not_end_the_walk(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(*range(9)[3 * int(v.query["p"]) - 3 :][:3]), "n": 4})
+    assert walked(folder, url, paginate=BY_PAGE | {"total": "n"}, parse_rule=ROWS) == list(range(9))
+
+
+def test_a_total_that_counts_what_is_left_does_not_end_the_walk_early(folder, site):
+    def serve(visit):
+        at = int(visit.query.get("c", 0))
+        return {"rows": records(at), "n": 3 - at, "next": at + 1 if at < 2 else None}
+
+    assert walked(folder, site.page("/r", serve), paginate=BY_CURSOR | {"total": "n"}, parse_rule=ROWS) == [0, 1, 2]
+
+
+def test_a_deletion_that_moves_a_record_out_of_sight_fails_the_walk(folder, site):
+    def serve(visit):
+        ids = [1, 2, 3, 4] if visit.query["o"] == "0" else [2, 3, 4]
+        return {"rows": records(*ids[int(visit.query["o"]) :][:2]), "n": len(ids)}
+
+    paginate = {"type": "offset", "param": "o", "total": "n"}
+    assert "3 of a `total` of 4" in refused(folder, site.page("/r", serve), paginate=paginate, parse_rule=ROWS)
+
+
+@pytest.mark.parametrize("size", [1, 5])
+def test_pages_that_are_numbered_from_zero_are_noticed(folder, site, size):
+    def serve(visit):
+        return {"rows": records(*range(size)[2 * int(visit.query["p"]) :][:2]), "totalElements": size}
+
+    url = site.page("/r", serve)
+    assert "start: 0" in refused(folder, url, paginate=BY_PAGE, parse_rule=ROWS)
+    assert walked(folder, url, paginate=BY_PAGE | {"start": 0}, parse_rule=ROWS) == list(range(size))
+
+
+@pytest.mark.parametrize("keys", [{"selector": "_scroll_id"}, {"total": "n"}])
+def test_a_scroll_cursor_leads_on_although_it_never_changes(folder, site, monkeypatch, keys):
+    monkeypatch.setattr("seed_assets.sources.staging.BATCH_BYTES", 1)
+    pages = iter([records(1), records(2), records(3), records(4), []])
+    url = site.page("/r", lambda v: {"rows": next(pages), "next": "a", "_scroll_id": "a", "n": 4})
+    assert walked(folder, url, paginate=BY_CURSOR | keys, parse_rule=ROWS) == [1, 2, 3, 4]
+    assert folder.collect("s", mode="replay").counts.records == 4
+
+
+def test_a_mistyped_next_selector_is_a_failure_in_a_page_with_a_live_next_link(folder, site):
+    rule = {"list_selector": "li", "fields": fields(id={"selector": ".", "type": "int"})}
+    config = {"paginate": {"type": "next_url", "selector": ".nxt"}, "parse_rule": rule}
+    page = '<li>1</li><p class="{}"><a href="?p=2">Next page</a></p>'
+    assert 'a:contains("Next page")' in refused(folder, site.page("/r", page.format("")), "web_list", **config)
+    assert walked(folder, site.page("/r", page.format("disabled")), "web_list", **config) == [1]
+
+
+@pytest.mark.parametrize("complaint", [{"quota": "gone"}, {"id": "rate", "message": "gone"}])
+def test_a_complaint_in_place_of_a_later_page_is_no_record(folder, site, complaint):
+    site.page("/two", complaint)
+    url = site.page("/one", Answer(records(1), headers={"Link": "</two>; rel=next"}))
+    assert "gone" in refused(folder, url, paginate={"type": "link_header"}, parse_rule={"fields": fields(id="int")})
+
+
+def test_an_empty_object_is_an_empty_page(folder, site):
+    url = site.page("/r", lambda v: {"rows": records(1) if v.query["p"] == "1" else {}})
+    assert walked(folder, url, paginate=BY_PAGE, parse_rule=ROWS) == [1]
+    assert walked(folder, site.page("/r", lambda v: records(2) if v.query["p"] == "1" else {}), paginate=BY_PAGE) == [2]
+
+
+def test_records_without_any_field_are_refused(folder, site):
+    assert "none of them has a field" in refused(folder, site.page("/r", [{}, {}]))
+
+
+def test_a_challenge_in_place_of_a_later_page_is_a_failure(folder, site):
+    pages = {"1": "<table><tr><th>id<th>n<tr><td>1<td>2</table>", "2": "<h1>Are you a robot?</h1>"}
+    url = site.page("/r", lambda v: pages[v.query["p"]])
+    assert "robot" in refused(folder, url, "web_table", paginate=BY_PAGE)
+    pages["2"] = "<h1>No results</h1>"
+    assert walked(folder, url, "web_table", paginate=BY_PAGE) == [1]
+
+
+def test_graphql_errors_beside_partial_data_fail_the_walk(folder, site):
+    url = site.page("/r", {"rows": records(1), "errors": [{"message": "Timed out"}]})
+    assert "Timed out" in refused(folder, url, body={"query": "query Q { rows { id } }"}, parse_rule=ROWS)
+
+
+def test_an_error_code_of_zero_is_no_error(folder, site):
+    assert walked(folder, site.page("/r", {"code": 0, "rows": records(1)}), error_selector="code", parse_rule=ROWS) == [
+        1
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [("content-range", "0-0/90"), ("content-range", "bytes 0-10/90"), ("x-wp-total", "90"), ("x-next-page", "2")],
+)
+def test_a_header_that_tells_of_more_is_not_ignored(folder, site, header, value):
+    error = refused(folder, site.page("/r", Answer(records(1), headers={header: value})))
+    assert header in error or value in error
+
+
+@pytest.mark.parametrize(("keys", "value"), [({"type": "cursor", "param": "c"}, "a"), ({"type": "next_url"}, "r?c=a")])
+def test_the_next_page_can_be_named_in_any_header(folder, site, keys, value):
+    url = site.page("/r", lambda v: records(2) if v.query else Answer(records(1), headers={"X-On": value}))
+    assert walked(folder, url, paginate=keys | {"selector": "header:X-On"}) == [1, 2]
+
+
+def test_a_total_in_a_header_may_grow_behind_an_unchanged_page(folder, site):
+    total = [1]
+
+    def serve(visit):
+        if visit.headers["If-None-Match"]:
+            return Answer(status=304)
+        return Answer(records(int(visit.query["p"])), headers={"ETag": '"1"', "N": total[0]})
+
+    url, paginate = site.page("/r", serve), BY_PAGE | {"total": "header:N"}
+    assert walked(folder, url, paginate=paginate) == [1]
+    total[0] = 2
+    assert walked(folder, url, paginate=paginate) == [1, 2]
+
+
+def test_a_url_that_is_listed_twice_is_read_once(folder, site):
+    assert walked(folder, [site.page("/r", records(1))] * 2) == [1]

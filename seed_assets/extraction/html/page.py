@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -24,6 +25,14 @@ _LOOSE_ROWS = re.compile(rb"\s*<(?:tr|tbody|thead)[\s>]", re.IGNORECASE)
 _CELL_SELECTOR = re.compile(r"[>\s]*(?:t[dh](?:$|[.:\[#]|\s)|:nth-|[.#][a-zA-Z])")
 # An error page has these too, so a match does not show that HTML was expected.
 _ON_ANY_PAGE = frozenset({".", "html", "head", "title", "meta", "link", "body", "code", "address", *ORIGINS})
+_LIVE_LINKS = "a[href]:not([class*=disabled], [class*=disabled] *, [aria-disabled=true], [disabled], [hidden])"
+_NEXT_PAGE = re.compile(r"(?:next page|next ?[›»>→]|下一[页頁])[ ›»>→]*", re.IGNORECASE)
+_OBSTACLE = re.compile(
+    r"captcha|(?:you|not) a (?:robot|human)|you are (?:a )?human|just a moment|access denied|too many requests"
+    r"|rate limit|temporarily unavailable|service unavailable|server error|(?:under|for) maintenance"
+    r"|session (?:has )?expired|^(?:please )?(?:log|sign) ?in\b|验证码|安全验证|访问.{0,4}频繁|请先?登录",
+    re.IGNORECASE,
+)
 _WRITES_A_POINT = re.compile(r"(?:en|zh|ja|ko)(?!-za)(?:[-_].*)?", re.IGNORECASE)
 
 
@@ -50,7 +59,8 @@ class HtmlPage:
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
         root = self._tree.root
         has_point = root is not None and _WRITES_A_POINT.fullmatch(root.attrs.sget("lang"))
-        for chunk in self._chunks(first):
+        # A later page may be empty, but not because the site has put something in the way.
+        for chunk in self._chunks(first or self._is_obstacle()):
             yield replace(chunk, decimal_mark=".") if has_point else chunk
 
     def value(self, selector: str) -> str | None:
@@ -73,6 +83,17 @@ class HtmlPage:
         return None
 
     def next_hint(self) -> str | None:
+        if self._reading.is_detail:  # Its "next" is as likely to be the next article.
+            return None
+        for node in self._tree.css(_LIVE_LINKS):
+            href, text = node.attrs.sget("href").strip(), text_of(node)
+            is_marked = "next" in node.attrs.sget("rel").lower().split()
+            if not (is_marked or _NEXT_PAGE.fullmatch(text)) or href.lower().startswith(("#", "javascript:")):
+                continue
+            with suppress(ValueError):
+                if resolve(self.base_url, href).partition("#")[0] != self._document.url:
+                    selector = "a[rel~=next]" if is_marked else f'a:contains("{text}")'
+                    return f"paginate: {{type: next_url, selector: '{selector}'}}"
         return None
 
     def _chunks(self, first: bool) -> Iterator[CellChunk | FrameChunk]:
@@ -91,6 +112,10 @@ class HtmlPage:
             records = self._without_headings(records) if records[0].tag == "tr" else records
             for start in range(0, len(records), _RECORDS_AT_ONCE):
                 yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+
+    def _is_obstacle(self) -> bool:
+        headings = () if self._reading.is_detail else (self._tree.css_first("title"), self._tree.css_first("h1"))
+        return any(_OBSTACLE.search(text_of(node)) for node in headings if node is not None)
 
     def _records(self) -> list[LexborNode]:
         try:

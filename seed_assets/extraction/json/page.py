@@ -53,7 +53,9 @@ class JsonPage:
             refuse_envelope(self._roots, reading.fields)
         self._count = 0
         for records, roots in self._batches():
-            if records.values.items:
+            # Some services write an empty list as an empty object.
+            is_void = len(records.values.items) == 1 and (rule.list_selector or not first) and _is_bare(records.values)
+            if records.values.items and not is_void:
                 self._count += len(records.values.items)
                 self._last = records.values
                 yield chunk_of(records, roots, reading, self._document)
@@ -159,3 +161,7 @@ def _surroundings(
     elif steps == records[: len(steps)] or str(steps[-1]).lstrip("_") in ("links", "link"):
         for index in range(min(len(parent.arrays[0]), 10)):
             yield from _surroundings(parent.at(index), (*steps, index), f"{path}[{index}]", records)
+
+
+def _is_bare(record: Values) -> bool:
+    return kind(record.items[0]) in b"{" and not record.keys

@@ -10,9 +10,10 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Skipped
 from seed_assets.extraction.tables.block import Block, column_id, trimmed
 from seed_assets.extraction.tables.cells import Row, extent, filled, shown
-from seed_assets.extraction.tables.columns import Heading
+from seed_assets.extraction.tables.columns import Heading, count_found
 from seed_assets.extraction.tables.header import Header, find_header
 from seed_assets.extraction.tables.notes import find_notes
+from seed_assets.extraction.tables.stacked import next_table, table_among, two_tables
 
 _JOINT = "\x1f"
 _PADDING = " \t\r\n\u00a0\u3000\ufeff,"
@@ -30,12 +31,23 @@ def records(
     skipped += [Skipped(first.place(index), shown(row), "above the header") for index, row in header.above.items()]
     headings = header.headings
     width = len(headings) or first.width
+    is_file = marked is None
+    is_guess = is_file and rule.header_row is None and not count_found(headings, rule)
+    if is_guess and header.rows and (upper := table_among(header.above)) is not None:
+        raise two_tables(first, first.numbers[upper], header.end - len(header.rows))
     empty, first_empty = 0, ""
     for block in chain([first], rest):
         start = header.end if block is first else 0
         notes = find_notes(block, start, width) if block.last else {}
         end = min(notes, default=block.frame.height)
         gaps, others = _interruptions(block, start, end, header)
+        if other := is_file and len(gaps) and next_table(block, range(start, end), gaps, header.rows):
+            end, index = other
+            if rule.header_row is None:
+                raise two_tables(block, first.numbers[header.end - len(header.rows)], index)
+            gaps, others = _interruptions(block, start, end, header)
+            text, notes = shown(block.rows(index, 1)[0]), {}
+            skipped.append(Skipped(block.place(end), text, "another table, and all that follows"))
         if len(gaps):
             empty, first_empty = empty + len(gaps), first_empty or block.place(gaps[0])
         skipped += others.values()
@@ -52,6 +64,8 @@ def records(
         absent = [pl.Series(column_id(at), dtype=pl.String).clear(len(kept)) for at in range(block.width, width)]
         padded = [*headings, *[()] * (block.width - len(headings))]
         yield frame.hstack(absent), [heading or (() if at in used else None) for at, heading in enumerate(padded)]
+        if other:
+            break
     if empty:
         skipped.append(Skipped(first_empty, "", "an empty row" if empty == 1 else f"the first of {empty} empty rows"))
 

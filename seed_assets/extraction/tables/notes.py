@@ -12,6 +12,7 @@ from seed_assets.extraction.tables.cells import Row, filled
 
 SEARCHED_ROWS = 1000
 _WITNESSES = 30
+_LONGEST_NAME = 8  # words
 _TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b|(?:sum|all|average|mean)\b|(?:ins)?gesamt|summe|[合总總小][计計]")
 
 
@@ -46,7 +47,8 @@ def find_notes(block: Block, start: int, width: int) -> dict[int, Row]:
     apart = False
     for index in reversed(doubtful):
         apart = apart or (index > first and index - 1 not in rows)
-        if _opens_notes(doubtful[index], table, records, apart):
+        row = doubtful[index]
+        if _opens_notes(row, table, records, apart) and not _is_written_as_record(block, index, row, table):
             return {later: row for later, row in rows.items() if later >= index}
         records.append(rows[index])
     return {}
@@ -58,6 +60,17 @@ def _is_plain_record(row: Row, width: int) -> bool:
     if not texts or _is_announced(row) or len(set(texts)) < 2 or len(texts) > width:
         return False
     return (2 * len(texts) > width and " " not in texts[0]) or (cells.is_value(texts[0]) and cells.is_value(texts[-1]))
+
+
+def _is_written_as_record(block: Block, index: int, row: Row, table: _Table) -> bool:
+    """A few words in a column of words, with all of a record's separators, may be data whatever they say."""
+    text = filled(row)[0]
+    if _is_announced(row) or row.index(text) in table.values or _words(text) > _LONGEST_NAME:
+        return False
+    if block.written and block.written[index] != table.width:
+        return False
+    # A spreadsheet pads its notes too, but then also the empty row above them.
+    return any(block.rows(index - 1, 1)[0]) or bool(block.written and block.written[index - 1] < table.width)
 
 
 def _is_announced(row: Row) -> bool:
@@ -77,11 +90,15 @@ def _may_be_note(row: Row, table: _Table, apart: bool) -> bool:
     texts = filled(row)
     if len(texts) == 1 or (len(set(texts)) == 1 and len(texts) >= table.width):
         return True
+    values = table.values.keys() - {0}
+    is_whole = len(texts) == table.width and bool(values) and all(cells.is_value(row[at]) for at in values)
+    if is_whole and not texts[0].endswith((":", "：")):
+        return False
     if _is_announced(row) and (apart or texts[0].endswith((":", "：")) or len(texts) > table.width):
         return True
     if any(map(cells.is_value, row[1:])):
         return False
-    is_sparse = bool(table.values.keys() - {0}) and 2 * len(texts) <= table.width
+    is_sparse = bool(values) and 2 * len(texts) <= table.width
     return is_sparse or (cells.is_remark(texts[0]) and 0 in table.values)
 
 

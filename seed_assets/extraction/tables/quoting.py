@@ -22,8 +22,13 @@ def split_strict(data: bytes, separator: bytes, final: bool) -> tuple[bytes, byt
     """
     end = len(data) if final else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
     sound, loose = _patterns(separator)
-    parts, at = [], 0
+    parts, at, may_be_padded = [], 0, True
     while (stop := sound.match(data, at, end).end()) < end:  # type: ignore[union-attr]
+        if may_be_padded:
+            may_be_padded, cut = False, end if final else _last_row_start(data[:end])
+            if cut > stop and sound.fullmatch(rows := _unpadded(data[:cut], separator)):
+                parts, at = [rows], cut
+                continue
         start = max(at, *(data.rfind(mark, at, stop) + 1 for mark in (separator, b"\n", b"\r")))
         parts.append(data[at:start])
         closed = _QUOTED.match(data, stop, end) is not None
@@ -70,6 +75,18 @@ def _patterns(separator: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
         rb'%s(?>"[^"%s]*+"[^"%s]*+)++' % (pad, ends, ends),  # "this" or "that" one
     )
     return re.compile(sound), re.compile(rb"(?:%s)(?![^%s])" % (b"|".join(loose), ends))
+
+
+def _unpadded(rows: bytes, separator: bytes) -> bytes:
+    """Without what some programs write round every quoted cell, which is far too slow to take off cell by cell."""
+    parts = (b"\n" + rows).split(b'"')
+    outside = b'"'.join(parts[::2])
+    for edge in (separator, b"\n", b"\r"):
+        if separator != b" ":
+            outside = outside.replace(edge + b' "', edge + b'"').replace(b'" ' + edge, b'"' + edge)
+        outside = outside.replace(edge + b'="', edge + b'"')
+    parts[::2] = outside.split(b'"')
+    return b'"'.join(parts)[1:]
 
 
 def _strict_cell(cell: re.Match[bytes]) -> bytes:

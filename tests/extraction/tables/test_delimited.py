@@ -210,3 +210,8 @@ def test_any_table_reads_back_as_it_was_written(table, separator, quoting, line_
     found = read("".join(lines), *(names if declared else ()))
     assert (found.names, found.frame.fill_null("").rows()) == (names, rows)
     assert len([line for line in found.skipped if line.text]) == len([line for line in above + below if line])
+
+
+def test_padding_round_quoted_cells_goes_but_the_same_signs_inside_them_stay():
+    text = '"a", "b" ,="c"\r\n"x, ""y"" ,z", "1, ",="007"\r\n'
+    assert read(text).rows == [('x, "y" ,z', "1, ", "007")]

@@ -1,5 +1,6 @@
 import pytest
 
+from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Skipped
 from tests.support.tables import read
 
@@ -90,3 +91,34 @@ def test_files_that_were_joined_end_to_end_read_as_one():
 
 def test_a_record_that_equals_a_title_stays():
     assert read("Oslo\ncity,n\nOslo,\nRome,2\n").rows == [("Oslo", None), ("Rome", "2")]
+
+
+@pytest.mark.parametrize(
+    "last", ["Acme Holdings Co. Ltd.,", "\nUniversity of the West of England,", "Rio de Janeiro, Acme Inc."]
+)
+def test_a_few_words_that_are_written_as_a_record_are_one(last):
+    assert len(read(f"name,city\nAl,Oslo\nBo,Rome\n{last}\n").rows) == 3
+
+
+@pytest.mark.parametrize("last", ["Source,7", "Copyright Office,7", "Note: late,7"])
+def test_a_last_row_with_all_of_its_values_is_a_record_even_below_a_gap(last):
+    assert len(read(f"kind,count\nSink,1\nPipe,2\n\n{last}\n").rows) == 3
+
+
+@pytest.mark.parametrize("title", ["", "Stock\n"])
+@pytest.mark.parametrize(
+    "second",
+    ["item,price\nnail,3\nbolt,4\n", "city,code,zone\nOslo,a,b\nRome,c,d\n", "a,b,c,d\n1,2,3,4\n5,6,7,8\n"],
+)
+def test_a_second_table_is_an_error_until_header_row_chooses_one(title, second):
+    text, line = f"{TYPED}\n{title}{second}", 5 + bool(title)
+    with pytest.raises(SourceError, match=f"second table.*header_row: 1 .*header_row: {line} "):
+        read(text)
+    first = read(text, header_row=1)
+    assert (first.rows, first.places[0]) == (read(TYPED).rows, "line 5")
+    assert read(text, header_row=line).rows == read(second).rows
+
+
+@pytest.mark.parametrize("row", ["Lima,2024-05-01,pending", "Lima,soon,", "Lima,n/a,n/a"])
+def test_a_record_with_words_for_values_below_a_gap_starts_no_table(row):
+    assert len(read(f"{TYPED}\n{row}\nRome,2024-06-01,4\nBern,2024-06-02,5\n").rows) == 5
