@@ -20,11 +20,12 @@ import time
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
-import pycurl
 import requests
 
 SEED = Path(sys.executable).parent / "seed"
@@ -41,7 +42,8 @@ PATHS = [
 SOURCE = "source_type: file\nurl: goods.csv\nkey: id\ntarget_dataset: goods\n"
 NGINX = """daemon off; master_process off; pid {0}/nginx.pid; events {{}}
 http {{ access_log off; sendfile on; server {{ listen 127.0.0.1:{1}; root {0}/data/packages; }}
-client_body_temp_path {0}/t; proxy_temp_path {0}/t; fastcgi_temp_path {0}/t; uwsgi_temp_path {0}/t; scgi_temp_path {0}/t; }}"""
+client_body_temp_path {0}/t; proxy_temp_path {0}/t;
+fastcgi_temp_path {0}/t; uwsgi_temp_path {0}/t; scgi_temp_path {0}/t; }}"""
 
 
 def free_port():
@@ -79,14 +81,14 @@ def large_package(root, megabytes):
 
 
 def download(url, token):
-    """Megabytes a second, into /dev/null."""
-    curl = pycurl.Curl()
-    with Path(os.devnull).open("wb", buffering=0) as sink:
-        options = {curl.URL: url, curl.WRITEDATA: sink, curl.FAILONERROR: True, curl.PROXY: "", curl.BUFFERSIZE: 2**19}
-        for option, value in (options | {curl.HTTPHEADER: [f"Authorization: Bearer {token}"]}).items():
-            curl.setopt(option, value)
-        curl.perform()
-    return curl.getinfo(curl.SIZE_DOWNLOAD_T) / curl.getinfo(curl.TOTAL_TIME) / 2**20
+    """Megabytes a second, into one buffer: a slower client would hide the difference between the servers."""
+    parts, buffer, size, began = urlsplit(url), bytearray(2**20), 0, time.perf_counter()
+    with closing(HTTPConnection(parts.netloc)) as connection:
+        connection.request("GET", parts.path, headers={"Authorization": f"Bearer {token}"})
+        assert (reply := connection.getresponse()).status == 200
+        while count := reply.readinto(buffer):
+            size += count
+    return size / (time.perf_counter() - began) / 2**20
 
 
 def compare_downloads(root, url, token, server):
@@ -95,11 +97,14 @@ def compare_downloads(root, url, token, server):
     urls = (f"{url}/api/datasets/large/versions/latest/download", f"http://127.0.0.1:{port}/large/large_2025010101.zip")
     requests.get(f"{url}/healthz", timeout=60)
     memory = [server.memory_info().rss]
-    with listening(nginx, port), ThreadPoolExecutor(1) as pool:
+    with listening(nginx, port) as peer, ThreadPoolExecutor(1) as pool:
+        began = [sum(process.cpu_times()[:2]) for process in (server, peer)]
         rounds = pool.submit(lambda: [[download(url, token) for url in urls] for _ in range(5)])
         while not rounds.done():
             memory.append(server.memory_info().rss)
             time.sleep(0.05)
+        spent = [sum(process.cpu_times()[:2]) - at for process, at in zip((server, peer), began, strict=True)]
+    print(f"CPU for five downloads: seed {spent[0]:.2f} s, nginx {spent[1]:.2f} s")
     ours, theirs = map(statistics.median, zip(*rounds.result(), strict=True))
     print(f"download: seed {ours:,.0f} MB/s, nginx {theirs:,.0f} MB/s, ratio {ours / theirs:.2f}")
     print(f"memory: {memory[0] / 2**20:.0f} MB before, {max(memory) / 2**20:.0f} MB at most")

@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from seed_assets.server import failures, runs
+from seed_assets.server import failures, receiving, runs
 from seed_assets.server.api import datasets, operations, sources, subscriptions
 from seed_assets.server.guard import Guard
 from seed_assets.server.pages import browse, collect, entrance, follow, manage
@@ -32,6 +32,7 @@ def make_app(root: Path, hosts: Collection[str] = ()) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        receiving.sweep(root)
         postman.start()
         yield
         await run_in_threadpool(postman.stop)

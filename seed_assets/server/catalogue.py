@@ -111,7 +111,7 @@ def publish_upload(caller: Caller, upload: Upload) -> Version:
 
 def names_in(*texts: str) -> list[str]:
     """Each text is names between commas, or a JSON list of them."""
-    names = []
+    names: list[str] = []
     for text in texts:
         try:
             names += msgspec.json.decode(text, type=list[str]) if text.startswith("[") else re.split("[,，]", text)

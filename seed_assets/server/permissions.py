@@ -1,9 +1,10 @@
 """Who may see and do what. Every route, page, search and metric asks here, and nowhere else is it decided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from fastapi import Depends, Request
 
@@ -87,6 +88,14 @@ class Caller:
         self.must_have("publisher")
         if self._exists(dataset):
             self.must_own(dataset)
+
+    def states_of(self, datasets: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """Why a build was held or failed may quote suspect rows or an export's address, so it is for the owners."""
+        return {
+            name: state if self.owns(name) else state | {"error": None, "files": {}}
+            for name, state in datasets.items()
+            if self.sees(name)
+        }
 
     def sees_source(self, id: str) -> bool:
         return self.runs_source(id) or any(map(self.sees, self._fed.get(id, ())))

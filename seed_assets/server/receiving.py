@@ -2,8 +2,9 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from seed_assets.publishing.errors import Invalid, Refused, TooLarge
 from seed_assets.storage import paths
 
 _FORM_BYTES = 2**16  # what a form may add to its file
+_ABANDONED_AFTER = 86_400
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class _WholeForm(MultiPartParser):
 def spool_dir(root: Path) -> Path:
     (folder := paths.state_dir(root) / "uploads").mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def sweep(root: Path) -> None:
+    """Removes what a killed server was receiving. Anything newer may be another server's."""
+    for folder in spool_dir(root).iterdir():
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                shutil.rmtree(folder)
 
 
 @asynccontextmanager

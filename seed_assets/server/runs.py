@@ -2,10 +2,12 @@
 
 import os
 import secrets
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +20,7 @@ from seed_assets.config.secrets import redact
 from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from seed_assets.server import state
 from seed_assets.server.permissions import Caller
-from seed_assets.storage import sqlite
+from seed_assets.storage import database
 
 _BEAT_SECONDS, _LOST_AFTER = 5, 60
 _MOST_OF_A_SOURCE, _MOST = 2, 8  # of a source, one at work and one waiting for it
@@ -68,7 +70,7 @@ def start(caller: Caller, source: str, options: Options | None = None) -> Run:
     if any("\0" in word or len(word) > 1000 for word in options.words()):
         raise Invalid("a partition, from or to takes up to 1,000 characters, none of them NUL")
     id, now = f"run_{secrets.token_hex(8)}", time.time()
-    with state.opened(caller.root) as db, sqlite.transaction(db):
+    with state.opened(caller.root) as db, database.transaction(db):
         query = "SELECT source FROM runs WHERE state = 'running' AND seen_at > ?"
         busy = [name for (name,) in db.execute(query, [now - _LOST_AFTER]).fetchall()]
         if busy.count(source) >= _MOST_OF_A_SOURCE:
@@ -125,7 +127,8 @@ def _watch(caller: Caller, id: str, child: subprocess.Popen[bytes]) -> None:
             output, said = child.communicate(timeout=_BEAT_SECONDS)
             break
         except subprocess.TimeoutExpired:
-            with state.opened(caller.root) as db:
+            # The child would hang if its pipes were left unread because, say, the disk is full.
+            with suppress(OSError, sqlite3.Error), state.opened(caller.root) as db:
                 db.execute("UPDATE runs SET seen_at = ? WHERE id = ?", [time.time(), id])
     try:
         report, error = msgspec.json.decode(output, type=Report), None
@@ -151,6 +154,6 @@ def _as_seen_by(caller: Caller, row: tuple[Any, ...]) -> Run:
         error = "the run ended with no result; an admin can see why"
     report = msgspec.json.decode(stored or "{}", type=Report)
     sources = {id: outcome for id, outcome in report.get("sources", {}).items() if caller.sees_source(id)}
-    datasets = {name: outcome for name, outcome in report.get("datasets", {}).items() if caller.sees(name)}
+    datasets = caller.states_of(report.get("datasets", {}))
     ended_at = None if ending == "running" else datetime.fromtimestamp(seen_at, UTC)
     return Run(id, source, ending, by, datetime.fromtimestamp(started_at, UTC), ended_at, error, sources, datasets)

@@ -1,11 +1,10 @@
 """What the server remembers: tokens, the audit log and runs. Any number of servers may share it."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from seed_assets.storage import sqlite
+from seed_assets.storage import database
 
 _SCHEMA = """
 CREATE TABLE tokens (
@@ -22,6 +21,6 @@ CREATE INDEX runs_by_start ON runs (started_at)
 
 
 @contextmanager
-def opened(root: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite.connect(root, "server", _SCHEMA)) as db:
+def opened(root: Path) -> Iterator[database.Db]:
+    with closing(database.connect(root, "server", _SCHEMA)) as db:
         yield db

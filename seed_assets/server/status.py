@@ -10,7 +10,7 @@ from seed_assets.server.permissions import Caller
 def status(caller: Caller) -> dict[str, Any]:
     whole = overview(caller.project)
     sources = {id: part for id, part in whole["sources"].items() if caller.sees_source(id)}
-    datasets = {name: part for name, part in whole["datasets"].items() if caller.sees(name)}
+    datasets = caller.states_of(whole["datasets"])
     assets = {*(f"sources/{id}" for id in sources), *(f"datasets/{name}" for name in datasets)}
     return {
         "workers": [beat for beat in whole["workers"] if caller.is_admin or beat.asset in assets],

@@ -5,17 +5,31 @@ import shutil
 import socket
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from seed_assets.storage import heartbeats
+from tests.support.folder import Folder
 from tests.support.publishing import goods, write_package
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
 
 MARKUP = "<img src=x onerror=alert(1)>'</textarea><script>alert(2)</script>"
+
+
+class FolderBesidePlaywright(Folder):
+    def collect(self, id):
+        """On another thread, since Playwright keeps an event loop running on this one."""
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(super().collect, id).result()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return FolderBesidePlaywright(tmp_path)
 
 
 @pytest.fixture(scope="module")

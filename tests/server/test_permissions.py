@@ -180,10 +180,11 @@ def test_what_is_hidden_reads_exactly_like_what_is_absent(world):
         assert (hidden.status_code, hidden.text) == (absent.status_code, absent.text.replace("woods", "goods"))
 
 
-def test_only_the_owners_learn_of_a_held_version(world):
+def test_only_the_owners_see_a_held_version_and_why_it_is_held(world):
     for team, seen in (("buyers", True), ("sales", False)):
         client, visitor = world.clients[team, "reader"], world.visitors[team, "reader"]
         assert (client.get("/api/datasets/goods/versions").json()[-1]["state"] == "held") == seen
+        assert ("max_shrink" in client.get("/api/status").text) == seen
         assert bool(client.get("/api/review").json()) == seen
         assert ("waits for review" in visitor.get("/datasets/goods").text) == seen
     held = world.clients["buyers", "reader"].get("/api/review").json()[0]["version"]

@@ -193,6 +193,14 @@ def test_an_upload_that_breaks_off_never_reaches_the_inbox(shop, served, owner):
     assert owner.get(UPLOADS).json() == []
 
 
+def test_what_a_killed_server_was_receiving_is_swept_away_after_a_day(folder):
+    old, new = ((folder.root / folder.write(f"data/state/uploads/{name}/upload", CSV)).parent for name in "ab")
+    os.utime(old, (0, 0))
+    with Served(folder) as served:
+        served.anonymous.get("/healthz")
+    assert (old.exists(), new.exists()) == (False, True)
+
+
 def test_a_source_that_reads_no_inbox_takes_no_upload(folder, admin):
     folder.source("days", "file", "in/{value}.csv", partition={"values": ["a"]})
     assert "reads no uploads" in admin.post("/api/sources/days/uploads", 409, files={"file": ("a.csv", CSV)}).text
