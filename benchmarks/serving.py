@@ -68,7 +68,8 @@ def listening(command, port):
 def publish(root, round):
     rows = (f"{n},item {n},{n % 97 + round * (n % 10 == 0)}\n" for n in range(20_000))
     (root / "goods.csv").write_text("id,name,price\n" + "".join(rows))
-    subprocess.run([SEED, "run"], check=True, capture_output=True)
+    done = subprocess.run([SEED, "run"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def large_package(root, megabytes):
@@ -85,7 +86,8 @@ def download(url, token):
     parts, buffer, size, began = urlsplit(url), bytearray(2**20), 0, time.perf_counter()
     with closing(HTTPConnection(parts.netloc)) as connection:
         connection.request("GET", parts.path, headers={"Authorization": f"Bearer {token}"})
-        assert (reply := connection.getresponse()).status == 200
+        reply = connection.getresponse()
+        assert reply.status == 200
         while count := reply.readinto(buffer):
             size += count
     return size / (time.perf_counter() - began) / 2**20

@@ -142,6 +142,15 @@ def test_the_audit_log_says_who_did_what_and_when(shop, owner, reader, admin):
     assert admin.get("/api/audit?action=share").json() == [entries[3]]
 
 
+def test_releasing_and_deprecating_by_command_are_in_the_audit_log_too(shop, admin):
+    shop.publish(goods(10))
+    shop.publish(goods(1))
+    shop.folder.seed("publish", "goods")
+    shop.folder.seed("deprecate", "goods", "latest")
+    entries = admin.get("/api/audit").json()
+    assert [(entry["action"], entry["token"]) for entry in entries] == [("deprecate", None), ("publish", None)]
+
+
 def test_a_subscription_is_made_served_changed_and_ended(shop, admin, owner, site):
     shop.publish(goods(1))
     hook = site.page("/hook", "thanks")
