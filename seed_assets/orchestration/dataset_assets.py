@@ -89,7 +89,7 @@ def _table(
         "suspect": result.suspect,
         "imputed": result.imputed,
         "holes": result.holes,
-        **previews.of_table(dataset_table(project.root, dataset.name), columns, result.rows),
+        **previews.of_table(dataset_table(project.root, dataset.name), columns, result.rows, dataset.timezone),
         **{kind: dg.MetadataValue.path(file) for kind, file in result.files.items()},
     }
 

@@ -1,5 +1,6 @@
 """What steps and the executor tell `seed run` through Dagster's events, and how it is read back."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,7 +41,9 @@ def failure_in(event: dg.DagsterEvent) -> str:
         )
     while error and error.cause:
         error = error.cause
-    return redact((error.message if error else event.message or "").strip().partition("\n")[0])
+    message = error.message if error else event.message or ""
+    # The error of a worker that never reached its step comes wrapped in the executor's.
+    return redact(re.split(r"\nIn process \d+: ", message)[-1].strip().partition("\n")[0])
 
 
 def notice_in(event: dg.DagsterEvent) -> str | None:

@@ -5,24 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-import polars as pl
 
 from seed_assets.config.secrets import redact
+from seed_assets.storage import sql, views
 
 _ROWS, _COLUMNS, _CHARACTERS = 5, 40, 120
 
 
-def of_table(path: Path, columns: Sequence[dg.TableColumn], rows: int) -> dict[str, Any]:
+def of_table(path: Path, columns: Sequence[dg.TableColumn], rows: int, timezone: str) -> dict[str, Any]:
     metadata = {"dagster/row_count": rows, "dagster/column_schema": dg.TableSchema(columns)}
     if not (columns and path.exists()):
         return metadata
-    table = pl.scan_parquet(path, glob=False, hive_partitioning=False).head(20 * _ROWS)
-    stored = table.collect_schema()
-    if "_duplicate" in stored:
-        table = table.filter(~pl.col("_duplicate"))
-    first = table.head(_ROWS).collect()
-    names = [column.name for column in columns[:_COLUMNS] if column.name in stored]
-    return metadata | {"preview": of_rows([{name: row[name] for name in names} for row in first.to_dicts()])}
+    with sql.connect(timezone) as db:
+        table = db.sql(f"FROM {views.scan(path)} LIMIT {20 * _ROWS}")
+        names = [column.name for column in columns[:_COLUMNS] if column.name in table.columns]
+        shown = table.filter("NOT _duplicate") if "_duplicate" in table.columns else table
+        texts = ", ".join(f"{sql.name(name)}::VARCHAR" for name in names)
+        first = shown.limit(_ROWS).project(texts).fetchall() if names else []
+    return metadata | {"preview": of_rows([dict(zip(names, row, strict=True)) for row in first])}
 
 
 def of_rows(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue[Any]:

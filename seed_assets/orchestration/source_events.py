@@ -54,7 +54,7 @@ def table_metadata(project: Project, source: Source, result: SourceResult) -> di
 
     status = read_status(project.root, source.id)
     stored = columns(source, status.types if status else {})
-    return previews.of_table(paths.source_table(project.root, source.id), stored, result.rows)
+    return previews.of_table(paths.source_table(project.root, source.id), stored, result.rows, source.timezone)
 
 
 def columns(source: Source, types: Mapping[str, str]) -> list[dg.TableColumn]:

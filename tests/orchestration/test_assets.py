@@ -64,6 +64,13 @@ def test_assets_show_their_columns_first_rows_and_quality(folder, instance):
     assert latest(instance, "summaries/clean")["preview"].records[0].data["field"] == "temp"
 
 
+def test_a_column_of_any_type_has_a_preview(folder, instance):
+    folder.csv("rows", "id\n1\n")
+    folder.dataset("spans", sql="SELECT id, INTERVAL 1 DAY AS span, [id] AS ids FROM rows", key="id")
+    assert materialize(folder, instance).success
+    assert latest(instance, "datasets/spans")["preview"].records[0].data == {"id": "1", "span": "1 day", "ids": "[1]"}
+
+
 def test_a_supplier_gives_dagster_the_partitions_that_it_now_holds(folder, instance):
     folder.source("air", "api", "http://127.0.0.1:9/{value}", partition={"values": {"from": "cities", "key": "city"}})
     for cities in (["Oslo", "Rome"], ["Lima", "Rome"]):
