@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from seed_assets.cleaning.batch import Cleaned, clean
+from seed_assets.cleaning.batch import Cleaned, clean, tidy
 from seed_assets.cleaning.doubts import patterns
 from seed_assets.cleaning.knowledge import Knowledge, field_types
 from seed_assets.cleaning.parsed import ORDERS
@@ -23,7 +23,7 @@ _MEASURE = re.compile(
 _MOMENT = re.compile(r"(.*_)?(time|timestamp|ts|dt|date|created|updated|modified|published|at|utc)")
 _SIGN = r"(?:[A-Z]{0,2}[$€£¥₹]|%|元|CHF|EUR|USD|GBP)"
 _NUMBER = r"-?\d(?:[\d.,]*\d)?"
-_DAY = r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?(?:[ T]\d{1,2}:\d\d(?::\d\d)?)?"
+DAY = r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?(?:[ T]\d{1,2}:\d\d(?::\d\d)?)?"
 _NAMES = {"date": "date", "datetime": "time", "decimal": "price", "int": "number", "float": "number"}
 
 
@@ -36,6 +36,8 @@ class Typed:
 
 def typed(source: Source, fields: list[Keys], text: pl.DataFrame, is_whole: bool) -> Typed:
     """`is_whole` says that the text is all that the source has, so that no other values are to be expected."""
+    if cut := [field["name"] for field in fields if "regex" in field]:
+        text = text.with_columns(tidy(text, with_rule(source, {"fields": fields}), cut))
     plain = [field["name"] for field in fields if "type" not in field and not field.get("all")]
     found = clean(only(text, plain), with_rule(source, {}), Knowledge())
     inferred = field_types(with_rule(source, {}), found.known)
@@ -104,15 +106,15 @@ def _cast(column: pl.Series, inferred: str, is_whole: bool, is_page: bool) -> Ke
 
 def _within_text(values: pl.Series) -> Keys:
     """A date or number with the same words around it in every record: "[2024-03-01]", "12 comments"."""
-    for pattern in (_DAY, _NUMBER):
+    for pattern in (DAY, _NUMBER):
         if not (values.str.count_matches(pattern) == 1).all():
             continue
         inner = values.str.extract(f"({pattern})")
         around = values.str.replace(pattern, "\0").str.replace(r"s\b", "").unique()
         if len(around) > 1 or len(around[0]) > 30 or around[0] == "\0":
             continue
-        if pattern == _DAY:
-            return {"regex": f"({_DAY})", "type": "datetime" if inner.str.contains(":").any() else "date"}
+        if pattern == DAY:
+            return {"regex": f"({DAY})", "type": "datetime" if inner.str.contains(":").any() else "date"}
         before, _, after = around[0].partition("\0")
         if inner.str.contains(r"^-|^0\d").any() or (before and not re.search(rf"(?:[:：(]|{_SIGN}) ?$", before)):
             continue

@@ -43,7 +43,7 @@ def draft(source: Source, limits: Limits, sampler: Sampler, call: Call, found: C
 
     def key_in(columns: Typed | None, is_whole: bool) -> str | None:
         subject = f"{source.id} {call.url.partition('?')[0]} {found.rule.get('list_selector')}"
-        return columns and key_of(columns.fields, columns.rows, is_whole, source.merges, subject)
+        return key_of(columns.fields, columns.rows, is_whole, source.merges, subject) if columns else None
 
     first = sample_of(reply)
     is_whole = is_one and first.is_whole

@@ -52,7 +52,8 @@ def test_what_follows_each_record_belongs_to_it(add, collected, site, around, re
 
 def test_generated_class_names_are_not_relied_on(add, collected, site):
     def page(build):
-        card = '<div class="Card_root__{b} sc-{b}"><b class="Card_name__{b}">{name}</b><i class="Card_price__{b}">${n}</i></div>'
+        card = '<div class="Card_root__{b} sc-{b}"><b class="Card_name__{b}">{name}</b>'
+        card += '<i class="Card_price__{b}">${n}</i></div>'
         return shop.page("".join(card.format(b=build, name=shop.name(n), n=n) for n in range(6)))
 
     add(site.page("/", page("x7Kq2")))
@@ -156,3 +157,29 @@ def test_a_page_with_only_menus_is_described_and_one_can_be_picked(add, collecte
 def test_an_empty_shell_is_said_to_be_drawn_by_a_script(add, site):
     with pytest.raises(SourceError, match="render: true"):
         add(site.page("/", '<html><div id="app"></div><script src="app.js"></script>'))
+
+
+def test_spacers_are_no_records_and_a_bare_date_is_a_field(add, collected, site):
+    item = '<li><a href="/{n}">{name}</a> 2024-03-1{n}</li>'
+    items = (item.format(n=n, name=shop.name(n)) + '<li class="line"></li>' * (n % 3 == 2) for n in range(9))
+    add(site.page("/", shop.page(f"<ul>{''.join(items)}</ul>")))
+    assert collected("count(*), min(title), max(date)") == [(9, shop.name(6), date(2024, 3, 18))]
+
+
+def test_a_table_of_values_with_no_header_keeps_its_first_row(add, collected, site):
+    add(site.page("/", shop.page(f"<table>{''.join(f'<tr><td>{shop.name(n)}<td>{n}.5' for n in range(6))}</table>")))
+    assert collected("count(*), sum(column_2)") == [(6, 18)]
+
+
+def test_labels_name_their_values(add, collected, site):
+    job = '<div class="job"><h2>{name}</h2><dl><dt>Town</dt><dd>Town {name}</dd>{pay}<dt>Hours</dt><dd>{n}</dd></dl></div>'
+    jobs = (job.format(n=n + 20, name=shop.name(n), pay=f"<dt>Pay</dt><dd>€{n}</dd>" * (n % 2)) for n in range(8))
+    add(site.page("/", shop.page("".join(jobs))))
+    assert collected("count(town), sum(pay), min(hours)") == [(8, 16, 20)]
+
+
+def test_an_article_is_no_list(add, site):
+    paragraphs = "".join(f"<p>{'A long sentence about lamps. ' * 9} Part {n}.</p>" for n in range(8))
+    more = "".join(f'<li><a href="/{n}">Also read about the {shop.name(n)}</a></li>' for n in range(4))
+    with pytest.raises(SourceError, match="mainly an article"):
+        add(site.page("/", f"<html><body><div>{paragraphs}</div><ul>{more}</ul>"))

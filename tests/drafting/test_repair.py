@@ -14,10 +14,10 @@ def listing(record, numbers):
     return "".join(record.format(n=n, price=n * 7, other=n * 9 + 1) for n in numbers)
 
 
-def repair(folder):
+def repair(folder, id="shop"):
     project = folder.load()
-    changes = repairing.examine(project, project.sources["shop"])
-    repairing.write(project, project.sources["shop"], changes)
+    changes = repairing.examine(project, project.sources[id])
+    repairing.write(project, project.sources[id], changes)
     return {change.subject: change.verdict.selectors for change in changes}
 
 
@@ -150,3 +150,29 @@ def test_the_command_shows_its_evidence_and_writes_only_when_told(folder, site):
     assert path.read_text() == before
     folder.seed("repair", "shop", "--write")
     assert path.read_text() == before.replace("selector: .price", "selector: [.price, em]")
+
+
+def test_a_source_without_fields_has_its_list_found(folder, site):
+    rows = [{"name": f"item {n}", "price": n * 7} for n in range(20)]
+    url = site.page("/", {"items": rows[:15]})
+    folder.source("shop", "api", url, key="name", mode="merge", parse_rule={"list_selector": "items"})
+    folder.collect("shop")
+    site.page("/", {"data": {"all": rows[5:]}})
+    assert repair(folder) == {"list_selector": ("items", "data.all")}
+    assert_both_designs_are_read(folder)
+
+
+def test_a_drafted_source_outlasts_two_redesigns(add, collected, folder, site):
+    add(site.page("/", shop.cards(range(8))))
+    collected()
+    second = {"article": "section", "product": "tile", "h3": "h2", '"price"': '"cost"', '"tag"': '"chip"'}
+    third = {"article": "div", "product": "hit", "h3": "h4", '"price"': '"amount"', 'reviews">': 'votes">'}
+    for design, numbers in ((second, range(3, 12)), (third, range(7, 16))):
+        page = shop.cards(numbers)
+        for old, new in design.items():
+            page = page.replace(old, new)
+        site.page("/", page)
+        assert all(repair(folder, "drafted").values())
+        collected()
+    assert folder.collect("drafted", mode="replay").warnings == ()
+    assert collected("count(title), count(price), count(tag), sum(reviews), count(badge)") == [(16, 16, 16, 136, 4)]

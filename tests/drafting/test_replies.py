@@ -99,7 +99,7 @@ def test_records_are_found_in_each_layout(add, collected, site, reply):
 
 
 def test_an_error_field_is_watched_and_an_error_reply_is_not_drafted(add, site):
-    with pytest.raises(SourceError, match="reports an error.*bad key"):
+    with pytest.raises(SourceError, match=r"reports an error.*bad key"):
         add(site.page("/bad", {"errors": [{"message": "bad key"}], "data": None}))
     assert add(site.page("/good", {"error": None, "data": ROWS}))["error_selector"] == "error"
 

@@ -9,6 +9,7 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from seed_assets.drafting.candidates import Keys
+from seed_assets.drafting.columns import DAY
 from seed_assets.drafting.html.css import ancestors, children, in_record, label_of, marks
 from seed_assets.drafting.html.records import companions, spread
 from seed_assets.extraction.html.selectors import find_in, parse
@@ -18,6 +19,7 @@ from seed_assets.extraction.names import snake_case, unique_names
 MOST_FIELDS = 30
 _SAMPLED = 120
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")
+_STYLES = ("code", "b", "strong", "em", "font", "u")
 _BY_TAG = {"time": "date", "address": "address", "cite": "author", "dd": "description", "p": "description"}
 _TELLING = (
     "title|name|price|date|time|author|rating|score|summary|description|category|location|company|status|stock|sku|"
@@ -55,7 +57,24 @@ def fields_of(tree: LexborHTMLParser, records: Sequence[LexborNode]) -> list[Key
             rare = {"optional": True} if 2 * len(slot.nodes) < len(sampled) else {}
             found.append((slot, keys | rare))
     names = _names([slot for slot, _ in found], sampled)
-    return [{"name": name} | keys for name, (_, keys) in zip(names, found, strict=True)]
+    fields = [{"name": name} | keys for name, (_, keys) in zip(names, found, strict=True)]
+    return fields + ([] if "date" in names else _date_in_text(found))
+
+
+def _date_in_text(found: Sequence[tuple[_Slot, Keys]]) -> list[Keys]:
+    """For a date with no element of its own, as in `<li><a>Title</a> 2024-03-01</li>`."""
+    dated = []
+    for slot, keys in found:
+        texts = [values[0] for values in slot.values().values()]
+        if (
+            slot.attr in (None, "datetime")
+            and keys.keys() <= {"selector", "attr"}
+            and all(re.search(DAY, t) for t in texts)
+        ):
+            dated.append((len({re.sub(DAY, "", text) for text in texts}) > 1 and not slot.attr, keys))
+    if dated and all(is_in_text for is_in_text, _ in dated):
+        return [{"name": "date"} | dated[0][1] | {"regex": f"({DAY})"}]
+    return []
 
 
 def _value(node: LexborNode, attr: str | None) -> str:
@@ -86,7 +105,9 @@ def _values(
     """Inside a text that is taken whole, only links and named parts are values of their own."""
     attributes = node.attributes
     has_text = any(re.search(r"\w", child.text_content or "") for child in node.iter(include_text=True))
-    is_whole = has_text or (node.tag in _HEADINGS and node.css_first("a") is None)
+    inside = children(node)
+    is_styled = len(inside) == 1 and inside[0].tag in _STYLES and node.tag in ("a", "p") and bool(text_of(node))
+    is_whole = has_text or is_styled or (node.tag in _HEADINGS and node.css_first("a") is None)
     if node.tag == "time" and attributes.get("datetime"):
         yield place, node, "datetime"
     elif is_whole and (not in_text or node.tag == "a" or marks(node)):
@@ -101,7 +122,7 @@ def _values(
     elif attributes.get("itemprop") and attributes.get("content"):
         yield place, node, "content"
     yield from ((place, node, name) for name in attributes if not place and _IDS.fullmatch(name))
-    for child in children(node) if len(place) < 20 else ():
+    for child in inside if len(place) < 20 else ():
         label = _label(child)
         name = label if label and usual[label] > 1 else max(marks(child), key=usual.__getitem__, default="")
         yield from _values(child, (*place, f"{child.tag} {name}"), usual, in_text or is_whole)
@@ -139,9 +160,19 @@ def _informative(slots: list[_Slot], count: int) -> list[_Slot]:
         is_label = all(texts[0].endswith((":", "：")) for texts in values.values())
         if is_label or (not is_named and (is_rare or (is_constant and not is_fact and not _label(slot.first)))):
             continue
+        if _is_passing_mention(slot, slots, count):
+            continue
         if not any(values.items() <= other.items() for _, other in kept):
             kept.append((slot, values))
     return [slot for slot, _ in kept]
+
+
+def _is_passing_mention(slot: _Slot, slots: list[_Slot], count: int) -> bool:
+    """A link or marked word inside another value's sentence, which only some records have or have once."""
+    texts = {node.mem_id for other in slots if not other.attr for node in other.nodes.get(next(iter(slot.nodes)), ())}
+    is_regular = len(slot.nodes) >= 0.8 * count and all(len(nodes) == 1 for nodes in slot.nodes.values())
+    is_named = re.search(_TELLING, "".join(marks(slot.first)))
+    return not (is_regular or is_named) and any(above.mem_id in texts for above in islice(ancestors(slot.first), 3))
 
 
 def _reading(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from statistics import median
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,6 +16,7 @@ from seed_assets.drafting.candidates import Candidate
 from seed_assets.drafting.html.css import children, in_page, names_for
 from seed_assets.drafting.html.fields import fields_of
 from seed_assets.drafting.html.records import groups, is_surrounding, spread, weigh
+from seed_assets.drafting.sampling import read
 from seed_assets.errors import SourceError
 from seed_assets.extraction.html.depth import refuse_deep
 from seed_assets.extraction.html.selectors import find, parse
@@ -25,6 +27,7 @@ from seed_assets.extraction.reading import Reading
 
 _MOST_TABLES = 20
 _MOST_SCRIPTS = 10
+_SETTINGS = re.compile(r"nav|menu|footer|breadcrumb|locale|routes|config", re.IGNORECASE)
 _ASSIGNED = re.compile(r"""([\w$]{3,})["'\]]*\s*=\s*(?:JSON\.parse\(|[\[{]\s*[\[{"])""")
 
 
@@ -38,11 +41,16 @@ def candidates(source: Source, limits: Limits, document: Document) -> list[Candi
     tree = tree_of(source, limits, document)
     tables = [table for table in tree.css("table") if _holds_data(table)]
     tables = sorted(tables, key=lambda table: -len(_rows(table)))[:_MOST_TABLES]
-    found = [*_tables(tree, tables), *_lists(tree, {table.mem_id for table in tables})]
+    found = [
+        *(as_read for table in _tables(tree, tables) for as_read in _as_read(source, limits, document, table)),
+        *_lists(tree, {table.mem_id for table in tables}),
+    ]
     shown = max((candidate.count for candidate in found if not candidate.doubt), default=0)
     # What a page shows is surer to be its content than what its scripts hold, unless they hold more of it.
     for candidate in _embedded(tree, source, limits, document):
-        found.append(replace(candidate, score=candidate.score * (1 if candidate.count > shown else 0.1)))
+        is_minor = candidate.count < 5 and tree.body is not None and len(text_of(tree.body)) > 3000
+        doubt = "it is a small part of the page" if is_minor else candidate.doubt
+        found.append(replace(candidate, score=candidate.score * (1 if candidate.count > shown else 0.1), doubt=doubt))
     return found
 
 
@@ -69,7 +77,9 @@ def _holds_data(table: LexborNode) -> bool:
         return True
     linked = [row.css_first("a[href]") is not None for row in spread(rows)]
     is_layout = 2 * sum(row.css_first("table table table, ul, form, h1, h2") is not None for row in rows) >= len(rows)
-    return not is_layout and not (linked[0] and 2 * sum(linked) > len(linked))
+    filled = [sum(bool(text_of(cell)) for cell in children(row)) for row in spread(rows)]
+    has_header = not linked[0] and filled[0] >= max(2, median(filled) - 1)
+    return not is_layout and (has_header or 2 * sum(linked) <= len(linked))
 
 
 def _tables(tree: LexborHTMLParser, tables: list[LexborNode]) -> Iterator[Candidate]:
@@ -88,6 +98,18 @@ def _tables(tree: LexborHTMLParser, tables: list[LexborNode]) -> Iterator[Candid
             yield Candidate("web_table", rule, len(body), score, _heading(table), doubt, spellings=tuple(names))
 
 
+def _as_read(source: Source, limits: Limits, document: Document, table: Candidate) -> Iterator[Candidate]:
+    """A table that the reader refuses for lack of a header is read without one."""
+    source = source.model_copy(update={"source_type": "web_table"})
+    for keys in ({}, {"header_row": 0}):
+        with suppress(SourceError):
+            rule = table.rule | keys
+            count = read(source, ParseRule.model_validate(rule), limits, document).text.height
+            notes = ("The table seems to have no header: give its fields names of your own.",) * bool(keys)
+            yield replace(table, rule=rule, count=count, notes=notes)
+            return
+
+
 def _heading(table: LexborNode) -> str:
     return text_of(_rows(table)[0])
 
@@ -100,7 +122,7 @@ def _embedded(tree: LexborHTMLParser, source: Source, limits: Limits, document: 
             page = source.model_copy(update={"source_type": "web_list"})
             for found in json_lists.candidates(page, limits, document, {"embedded": selector}):
                 if found.count > 1 and len(found.rule.get("fields", ())) > 1:
-                    is_menu = re.search(r"nav|menu|footer|breadcrumb|locale|routes|config", found.label, re.IGNORECASE)
+                    is_menu = bool(_SETTINGS.search(found.rule["list_selector"]))
                     is_menu = is_menu or ("ListItem" in found.example and found.count < 6)
                     yield replace(found, doubt="it seems to be the page's own settings" if is_menu else found.doubt)
 

@@ -43,7 +43,7 @@ def groups(tree: LexborHTMLParser) -> list[Group]:
     tried: set[str] = set()
     for parent, compound, members in sorted(_siblings(tree), key=lambda found: -len(found[2]))[:_MOST_GROUPS]:
         own = {member.mem_id for member in members}
-        named = [compound] if compound != tag_of(members[0]) or compound == "article" else []
+        named = [compound] if re.match(r"article|[\w*-]+[.\[]", compound) else []
         exact = 0
         for selector in chain(named, (f"{place} > {compound}" for place in in_page(parent))):
             if selector in tried:
@@ -71,7 +71,7 @@ def _prose(tree: LexborHTMLParser) -> int:
 
 
 def _beside_prose(group: Group, prose: int) -> Group:
-    is_minor = len(group.records) < 15 and prose > max(1000, 1.5 * sum(_length(text_of(r)) for r in group.records))
+    is_minor = len(group.records) < 30 and prose > max(1000, 1.5 * sum(_length(text_of(r)) for r in group.records))
     return replace(group, doubt="the page is mainly an article") if is_minor and not group.doubt else group
 
 
@@ -95,7 +95,22 @@ def _siblings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str, list[Le
             if child.tag not in _NO_RECORDS:
                 for mark in (*marks(child)[:4], ""):
                     alike.setdefault(tag_of(child) + mark, []).append(child)
-        yield from ((parent, compound, members) for compound, members in alike.items() if len(members) > 1)
+        yield from ((parent, *_without_spacers(*group)) for group in alike.items() if len(group[1]) > 1)
+
+
+def _without_spacers(compound: str, members: list[LexborNode]) -> tuple[str, list[LexborNode]]:
+    """Rules, gaps and short headings between records are often written with the records' own tag."""
+    for part, most in (("a", 1 / 3), ("*", 0)):
+        lacking = [
+            member for member in members if not any(node.mem_id != member.mem_id for node in member.css(part)[:2])
+        ]
+        if lacking and 2 * len(lacking) < len(members):
+            ids = {member.mem_id for member in lacking}
+            others = [member for member in members if member.mem_id not in ids]
+            usual = median(len(text_of(member)) for member in spread(others))
+            if all(len(text_of(member)) <= most * usual for member in lacking):
+                return f"{compound}:has({part})", others
+    return compound, members
 
 
 def _distinct(ranked: Sequence[Group]) -> Iterator[Group]:

@@ -12,7 +12,7 @@ from seed_assets.errors import ConfigError
 def edited(text: str, where: Where, value: Sequence[str] | str) -> str:
     """`where` ends in a key, which is added if it is not there."""
     # The marks of this loader count characters, and those of libyaml do not always.
-    parent = yaml.compose(text, yaml.SafeLoader)
+    parent: yaml.Node = yaml.compose(text, yaml.SafeLoader) or yaml.MappingNode("", [])
     *path, key = where
     for step in path:
         if (inner := _child(parent, step)) is None:
@@ -40,7 +40,7 @@ def _child(node: yaml.Node, step: str | int) -> yaml.Node | None:
 
 
 def _replaced(text: str, node: yaml.Node, written: str) -> str:
-    start = node.start_mark.index
+    start: int = node.start_mark.index
     return text[:start] + written + text[start + len(text[start : node.end_mark.index].rstrip()) :]
 
 

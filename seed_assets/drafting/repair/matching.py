@@ -38,10 +38,12 @@ def verdicts(old: Design, new: Design) -> list[Verdict]:
     fields = [field for field in rule.fields if field.is_extracted and field.selectors[0] not in ORIGINS]
     before = {field.name: old.column(rule.list_selector, field) or () for field in fields}
     fields = [field for field in fields if any(value is not None for value in before[field.name])]
+    now = [new.column(rule.list_selector, field) or () for field in fields]
+    if now == [before[field.name] for field in fields]:
+        return []
     matches = [match for spellings in _lists(old, new) if (match := _match(old, new, spellings, fields, before))]
     match = max(matches, key=lambda match: (match.strength, not match.spellings, match.count), default=None)
     if match is None or not match.pairs:
-        now = [new.column(rule.list_selector, field) or () for field in fields]
         if all(any(value is not None for value in column) for column in now):
             return []
         return [Verdict(None, rule.list_selector, None, "none of the records that were collected before is there now")]

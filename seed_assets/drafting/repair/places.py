@@ -20,7 +20,7 @@ from seed_assets.extraction.json.page import JsonPage
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reader import Reader
 
-_MOST_SELECTORS = 600
+_MOST_SELECTORS = 1000
 _LOOKED_AT = 8  # records
 
 
@@ -61,8 +61,8 @@ def _in_records(records: list[LexborNode]) -> Iterator[str]:
     found: list[list[str]] = []
     for record, beside in zip(sampled, companions(records, sampled), strict=True):
         for part, is_beside in ((record, False), (beside, True)):
-            for node in islice(_elements(part), 80) if part is not None else ():
-                found.append(list(in_record(node, part, is_beside)))
+            if part is not None:
+                found += [list(in_record(node, part, is_beside)) for node in _elements(part)]
     yield from (selectors[0] for selectors in found)
     yield from (selector for selectors in found for selector in selectors)
     # With the record's own name in front, a selector finds nothing in a design whose records have another.
@@ -74,7 +74,7 @@ def _in_records(records: list[LexborNode]) -> Iterator[str]:
 
 def _elements(node: LexborNode) -> Iterator[LexborNode]:
     """The innermost first: of two elements with one text, the outer is likelier to gain more."""
-    return reversed([inner for inner in node.traverse() if inner.is_element_node and inner.tag not in UNSEEN][:300])
+    return reversed([inner for inner in node.traverse() if inner.is_element_node and inner.tag not in UNSEEN][:120])
 
 
 def _in_page(tree: LexborHTMLParser, known: Sequence[str]) -> Iterator[str]:

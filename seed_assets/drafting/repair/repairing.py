@@ -12,7 +12,7 @@ from msgspec import structs
 from seed_assets.config.loading import load_project, source_file
 from seed_assets.config.mistakes import Where
 from seed_assets.config.project import Project
-from seed_assets.config.rule import Detail, ParseRule
+from seed_assets.config.rule import Detail, Field, ParseRule
 from seed_assets.config.secrets import redact, reveal
 from seed_assets.config.source import Source
 from seed_assets.drafting.html import next_links
@@ -22,6 +22,7 @@ from seed_assets.drafting.repair.editing import edited
 from seed_assets.drafting.repair.matching import Verdict, verdicts
 from seed_assets.drafting.repair.values import Design
 from seed_assets.drafting.sampling import Sample, Sampler, read
+from seed_assets.drafting.writing import inline
 from seed_assets.errors import ConfigError, SourceError
 from seed_assets.extraction.page import Document
 from seed_assets.sources.calls import Call, first_calls, headers_of
@@ -45,8 +46,8 @@ class Change:
 
 def examine(project: Project, source: Source) -> list[Change]:
     """What is broken, each with its mended selectors if they could be found. Writes nothing."""
-    if source.crawls or not source.fields:
-        reason = "it is a crawl" if source.crawls else "it has no `fields` to find again"
+    if source.crawls or (source.parse_rule.detail and not source.fields):
+        reason = "it is a crawl" if source.crawls else "it has detail pages but no `fields`"
         raise ConfigError(f"{source.id} cannot be repaired, as {reason}; `seed add URL --dry-run` shows what is there")
     with Ledger(project.root, source.id, create=False) as ledger:
         plan = Plan(project, source, ledger, "fetch", run="repair")
@@ -61,6 +62,7 @@ def examine(project: Project, source: Source) -> list[Change]:
         sampler = stack.enter_context(Sampler(project, source, call.url, headers_of(source, values)))
         pages = _Pages(project, source, archive, sampler, stack)
         changes = list(_of_list(pages, walks, call))
+        changes = changes if source.fields else list(map(_undeclared, changes))
         for depth, rule in enumerate(source.parse_rule.levels[1:], 1):
             assert isinstance(rule, Detail)
             changes += _changes(("parse_rule", *["detail"] * depth), *pages.details(rule, walks[0]))
@@ -90,7 +92,8 @@ class _Pages:
         return None
 
     def details(self, rule: Detail, walk: Walk) -> tuple[Design, Design]:
-        old, new = [], []
+        old: list[Document] = []
+        new: list[Document] = []
         entries = (self.archive.entry(walk.id, page) for page in range(self.archive.last_page(walk.id) + 1))
         own = (entry for entry in entries if entry and entry.role == "detail" and entry.scope == redact(rule.url))
         for entry in islice(own, 3 * MOST_PAGES):
@@ -120,6 +123,9 @@ def _of_list(pages: _Pages, walks: list[Walk], call: Call) -> Iterator[Change]:
     reply = pages.sampler.fetch(opening)
     entries = islice(pages.archive.pages(walks[0].id), MOST_PAGES)
     documents = [document for entry in entries if (document := pages.archived(entry, rule))]
+    if documents and not rule.fields:
+        names = read(source, rule, pages.project.settings.limits, documents[0]).names
+        rule = rule.model_copy(update={"fields": tuple(Field(name=name) for name in names)})
     if (
         documents
         and not rule.list_selector
@@ -134,6 +140,15 @@ def _of_list(pages: _Pages, walks: list[Walk], call: Call) -> Iterator[Change]:
     yield from changes
     if documents and all(change.verdict.selectors for change in changes):
         yield from _of_paging(pages, mended, call, reply, documents[0])
+
+
+def _undeclared(change: Change) -> Change:
+    verdict = change.verdict
+    if not (verdict.field and verdict.selectors):
+        return change
+    field = inline({"name": verdict.field, "selector": verdict.selectors})
+    advice = f"{verdict.evidence}; to keep its name, list the columns under `fields`, this one as {field}"
+    return replace(change, verdict=replace(verdict, selectors=None, evidence=advice))
 
 
 def _spread(walks: list[Walk]) -> list[Walk]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from dataclasses import field as attribute
 from typing import TypeAlias
 
 import polars as pl
@@ -16,6 +17,8 @@ from seed_assets.drafting.sampling import read, stacked
 from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Document
 
+MOST_RECORDS = 5000
+
 Column: TypeAlias = tuple[Hashable, ...]
 Pairs: TypeAlias = list[tuple[int, int]]  # the places of one record among the old and among the new
 
@@ -28,10 +31,13 @@ class Design:
     rule: ParseRule
     limits: Limits
     documents: Sequence[Document]
+    _cast: dict[tuple[Field, Column], Column] = attribute(default_factory=dict, repr=False)
 
     def text(self, records: Sequence[str], fields: Sequence[Field]) -> pl.DataFrame:
         rule = self.rule.model_copy(update={"list_selector": tuple(records), "fields": tuple(fields)})
-        return stacked([read(self.source, rule, self.limits, document) for document in self.documents])
+        return stacked([read(self.source, rule, self.limits, document) for document in self.documents]).head(
+            MOST_RECORDS
+        )
 
     def column(self, records: Sequence[str], field: Field) -> Column | None:
         """None if the documents cannot be read so."""
@@ -48,12 +54,8 @@ class Design:
         except SourceError:
             found = {s: self.column(records, field.model_copy(update={"selector": (s,)})) for s in selectors}
             return {selector: column for selector, column in found.items() if column}
-        cast: dict[Column, Column] = {}
-        columns = {}
-        for selector, copy in zip(selectors, copies, strict=True):
-            if any(raw := _frozen(text[copy.name])):
-                columns[selector] = cast[raw] = cast.get(raw) or self._values(text, copy)
-        return columns
+        pairs = zip(selectors, copies, strict=True)
+        return {selector: self._values(text, copy) for selector, copy in pairs if any(_frozen(text[copy.name]))}
 
     def _others(self, field: Field) -> list[Field]:
         """A table is found by its declared columns, and refused if it has none of them."""
@@ -61,14 +63,17 @@ class Design:
 
     def _values(self, text: pl.DataFrame, field: Field) -> Column:
         """Cast, so that `$5` is `5.00`. One that cannot be cast, or has two readings, stays text."""
-        source = self.source.model_copy(update={"parse_rule": ParseRule(fields=(field,)), "where": None})
         is_there = _frozen(text[field.name])
+        if (key := (field.model_copy(update={"name": "", "selector": ()}), is_there)) in self._cast:
+            return self._cast[key]
+        source = self.source.model_copy(update={"parse_rule": ParseRule(fields=(field,)), "where": None})
         cast = _frozen(clean(text, source, Knowledge()).rows[field.name])
         plain = _frozen(tidy(text, source, [field.name])[field.name]) if None in cast else cast
-        return tuple(
+        self._cast[key] = tuple(
             None if not raw else words if value is None else value
             for raw, value, words in zip(is_there, cast, plain, strict=True)
         )
+        return self._cast[key]
 
 
 def _frozen(series: pl.Series) -> Column:
