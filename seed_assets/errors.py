@@ -15,3 +15,11 @@ class SourceError(SeedError):
 
 class DatasetError(SeedError):
     """A dataset that cannot be built: its stored files stay as they were."""
+
+
+class ClusterError(SeedError):
+    """Redis or Postgres refuses, or has been away for too long. What was stored stays, and the next run resumes."""
+
+
+class StaleError(SeedError):
+    """This process's step or lock has gone to another, so nothing more that it writes is accepted."""

@@ -1,7 +1,10 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.cluster import ClusterFolder
 from tests.support.folder import Folder
+from tests.support.postgres import Postgres
+from tests.support.redis import Redis
 from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -23,3 +26,22 @@ def site():
 def other_site():
     with Site() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def cluster(tmp_path, postgres_server, redis_server):
+    """`folder`, with the `cluster` setting."""
+    with ClusterFolder(tmp_path, postgres_server, redis_server) as folder:
+        yield folder

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from seed_assets.config import secrets
+from seed_assets.config import cluster, secrets
 from seed_assets.config.access import ApiKey, Basic, Bearer, FormLogin, OAuth2
 from seed_assets.config.crawl_mistakes import crawl_mistakes
 from seed_assets.config.dataset import WORKED_OUT, Dataset
@@ -53,7 +53,7 @@ def load_project(root: Path | None = None) -> Project:
     for second in settings_files[1:]:
         second.mistakes.append(Mistake((), "config/settings.yaml is there too; keep one of the two"))
     with closing(SqlReader()) as sql:
-        source_entries = _by_name([_source(document, settings, sql) for document in source_files], "task_id")
+        source_entries = _by_name([_source(root, document, settings, sql) for document in source_files], "task_id")
         dataset_entries = _by_name([_dataset(document, settings) for document in dataset_files], "name")
         implied = _implied_datasets(source_entries, dataset_entries, settings)
         sources, datasets = link(source_entries, dataset_entries | implied, sql)
@@ -61,6 +61,7 @@ def load_project(root: Path | None = None) -> Project:
     errors = tuple(error for document in documents for error in document.errors())
     if any(document.mistakes for document in settings_files):
         return Project(root, settings, {}, {}, errors)
+    cluster.loaded[root] = settings.cluster
     return Project(root, settings, sources, datasets, errors)
 
 
@@ -109,12 +110,12 @@ def variables_of(root: Path) -> Mapping[str, str]:
     return {name: value for values in (written, os.environ) for name, value in values.items() if value}
 
 
-def _validated(model: type[M], document: Document, defaults: dict[str, Any]) -> M | None:
+def _validated(model: type[M], document: Document, defaults: dict[str, Any], root: Path | None = None) -> M | None:
     if document.data is None:
         return None
     data = document.data | {key: value for key, value in defaults.items() if document.data.get(key) is None}
     try:
-        made = model.model_validate(data, by_name=False)
+        made = model.model_validate(data, by_name=False, context={"root": root})
     except ValidationError as error:
         # A value that could not be read has had its say.
         told = {mistake.where for mistake in document.mistakes}
@@ -137,8 +138,8 @@ def _stated(document: Document, key: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _source(document: Document, settings: Settings, sql: SqlReader) -> Entry[Source]:
-    source = _validated(Source, document, {"task_id": Path(document.label).stem, "timezone": settings.timezone})
+def _source(root: Path, document: Document, settings: Settings, sql: SqlReader) -> Entry[Source]:
+    source = _validated(Source, document, {"task_id": Path(document.label).stem, "timezone": settings.timezone}, root)
     if source:
         _remember_credentials(source)
         document.mistakes += [*request_mistakes(source), *crawl_mistakes(source), *field_mistakes(source, sql)]

@@ -1,5 +1,6 @@
 """`config/settings.yaml`: what holds for the whole project."""
 
+from seed_assets.config.cluster import Cluster
 from seed_assets.config.publishing import Alert, Smtp, WebAddress
 from seed_assets.config.values import Count, Model, OneOrMore, Positive, Size, Text, Timezone, about
 
@@ -24,4 +25,5 @@ class Settings(Model):
     alerts: OneOrMore[Alert] = about("Who is told when a source or dataset fails, drifts or recovers.", ())
     smtp: Smtp | None = about("The mail server for alerts, subscribers and the owners of held versions.", None)
     public_url: WebAddress | None = about("Where others reach `seed serve`, for the links in events.", None)
+    cluster: Cluster | None = about("The servers through which several machines share the work.", None)
     limits: Limits = about("The sizes past which input is refused.", Limits())

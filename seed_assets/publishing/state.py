@@ -1,11 +1,10 @@
 """What publishing remembers beside the packages: grants, subscriptions, the outbox, and marks of work done."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from seed_assets.storage import sqlite
+from seed_assets.storage import database
 
 _SCHEMA = """
 CREATE TABLE marks (subject TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -19,19 +18,19 @@ CREATE INDEX outbox_by_state ON outbox (state, recipient, position);
 CREATE INDEX outbox_by_position ON outbox (position)
 """
 
-Db = sqlite3.Connection
+Db = database.Db
 
 
 @contextmanager
 def reading(root: Path) -> Iterator[Db]:
-    with closing(sqlite.peek(root, "publishing", _SCHEMA)) as db:
+    with closing(database.connect(root, "publishing", _SCHEMA, create=False)) as db:
         yield db
 
 
 @contextmanager
 def writing(root: Path) -> Iterator[Db]:
     """One transaction."""
-    with closing(sqlite.connect(root, "publishing", _SCHEMA)) as db, sqlite.transaction(db):
+    with closing(database.connect(root, "publishing", _SCHEMA)) as db, database.transaction(db):
         yield db
 
 

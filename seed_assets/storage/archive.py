@@ -1,4 +1,4 @@
-"""The raw archive: every response in Parquet files, equal bodies once, with an index in SQLite."""
+"""The raw archive: every response in Parquet files, equal bodies once, with an index."""
 
 import functools
 import threading
@@ -11,7 +11,7 @@ import msgspec
 import polars as pl
 
 from seed_assets.errors import SourceError
-from seed_assets.storage import bodies, paths, sqlite
+from seed_assets.storage import bodies, database, paths
 from seed_assets.storage.files import replacing
 
 # page, detail: records were read from it. kept: an earlier reply that stands in for a detail page that failed.
@@ -29,6 +29,10 @@ CREATE TABLE bodies (source TEXT, sha256 TEXT, file TEXT, row INTEGER, span INTE
 _ENTRIES = "SELECT walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error FROM entries"
 # Left to itself, SQLite reads all of a source's entries in order to spare a sort.
 _BY_REQUEST = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ?"
+_PUT_BODY = database.upsert("bodies", "source, sha256", "file, row, span")
+_PUT_ENTRY = database.upsert(
+    "entries", "source, walk, page", "role, request, url, status, fetched_at, sha256, headers, scope, error"
+)
 _COLUMNS = pl.Schema(
     {
         "partition": pl.String(),
@@ -93,8 +97,8 @@ class Archive:
 
     def __init__(self, root: Path, source: str) -> None:
         self._root, self._source, self._folder = root, source, paths.raw_dir(root, source)
-        self._reading = sqlite.connect(root, "archive", _SCHEMA)
-        self._writing = sqlite.connect(root, "archive", _SCHEMA)
+        self._reading = database.connect(root, "archive", _SCHEMA)
+        self._writing = database.connect(root, "archive", _SCHEMA)
         self._lock = threading.Lock()
         self._group = functools.lru_cache(32)(self._read_group)
 
@@ -116,16 +120,16 @@ class Archive:
             )
             for e in (arrival.entry for arrival in arrivals)
         )
-        with sqlite.transaction(self._writing):
-            self._writing.executemany("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", places)
-            self._writing.executemany("INSERT OR REPLACE INTO entries VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", entries)
+        with database.transaction(self._writing):
+            self._writing.executemany(_PUT_BODY, places)
+            self._writing.executemany(_PUT_ENTRY, entries)
 
     def add_large(self, body: Path, sha256: str) -> None:
         """Comes before the `add` of its entry."""
         if not self.has(sha256):
             bodies.write(self._folder / "large" / sha256, body, sha256)
             place = (self._source, sha256, f"large/{sha256}", 0, 0)
-            self._writing.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?)", place)
+            self._writing.execute(_PUT_BODY, place)
 
     def pages(self, walk: int, *, kept: bool = False) -> list[Entry]:
         return self._entries("walk = ? AND role IN ('page', ?) ORDER BY page", walk, "kept" if kept else "page")
@@ -165,7 +169,7 @@ class Archive:
         """The files, and folders of large bodies, that hold neither a response nor a body of these walks."""
         query = """
             SELECT DISTINCT file FROM entries JOIN bodies USING (source, sha256)
-            WHERE source = ? AND walk IN (SELECT value FROM json_each(?))
+            WHERE source = ? AND walk IN (SELECT CAST(value AS BIGINT) FROM json_each(?))
         """
         needed = {self._folder / file for (file,) in self._query(query, msgspec.json.encode(list(walks)).decode())}
         wanted = pl.col("walk").is_in(list(walks)).any()
@@ -180,10 +184,10 @@ class Archive:
         """Comes before the files are deleted."""
         gone = msgspec.json.encode([file.relative_to(self._folder).as_posix() for file in files]).decode()
         orphans = """
-            DELETE FROM entries WHERE source = ?1 AND walk NOT IN (SELECT value FROM json_each(?2))
+            DELETE FROM entries WHERE source = ?1 AND walk NOT IN (SELECT CAST(value AS BIGINT) FROM json_each(?2))
             AND sha256 NOT IN (SELECT sha256 FROM bodies WHERE source = ?1)
         """
-        with sqlite.transaction(self._writing):
+        with database.transaction(self._writing):
             self._writing.execute(
                 "DELETE FROM bodies WHERE source = ? AND file IN (SELECT value FROM json_each(?))", (self._source, gone)
             )

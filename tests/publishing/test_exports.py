@@ -9,7 +9,6 @@ import psycopg
 import pytest
 
 from seed_assets.publishing import standing
-from tests.support.postgres import postgres_server
 from tests.support.publishing import goods
 
 TYPED = {
@@ -25,10 +24,9 @@ ROW = '9007199254740993,"007\n\\.""",12345678901234567890.123456,0.1,true,2025-0
 COST = "12345678901234567890.123456"
 
 
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server() as url:
-        yield url
+@pytest.fixture
+def server(postgres_server):
+    return postgres_server.address
 
 
 class Database:

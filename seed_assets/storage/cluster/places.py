@@ -1,0 +1,60 @@
+"""Where a project's state is: in its folder, or in its own part of a cluster's Postgres and Redis."""
+
+import importlib.util
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from seed_assets.config import cluster
+from seed_assets.errors import ConfigError
+from seed_assets.storage import paths
+
+
+@dataclass(frozen=True)
+class Place:
+    root: Path
+    id: str  # is kept in the folder, so it is the same wherever that is mounted
+    postgres: str = field(repr=False)
+    redis: str = field(repr=False)
+    bloom: float | None = None
+
+    @property
+    def schema(self) -> str:
+        return f"seed_{self.id}"
+
+    @property
+    def prefix(self) -> str:
+        return f"seed:{self.id}:"
+
+
+def place_of(root: Path) -> Place | None:
+    """None on one machine. The first call in a cluster moves the project's state there."""
+    setting, id = _setting(root), id_of(root)
+    if setting is None:
+        if id:
+            raise ConfigError(
+                "this project's state is in a cluster's Postgres, but config/settings.yaml has no valid `cluster`; "
+                "put it back. To return to one machine, run `seed leave` before taking it out"
+            )
+        return None
+    if not all(map(importlib.util.find_spec, ("psycopg", "redis"))):
+        raise ConfigError('the `cluster` setting needs an extra: pip install "seed-assets[cluster]"')
+    if not id:
+        from seed_assets.storage.cluster.moving import move_up
+
+        id = move_up(root, setting)
+    return Place(root, id, setting.postgres, setting.redis, setting.bloom)
+
+
+def id_of(root: Path) -> str | None:
+    try:
+        return (paths.cluster_dir(root) / "id").read_text().strip()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _setting(root: Path) -> cluster.Cluster | None:
+    if root not in cluster.loaded and any(root.glob("config/settings.y*ml")):
+        from seed_assets.config.loading import load_project
+
+        return load_project(root).settings.cluster
+    return cluster.loaded.get(root)
