@@ -71,6 +71,7 @@ def format_of(document: Document, name: str, reading: Reading) -> Format:
     if _JSON.match(head):
         if says_table and not reading.rule.list_selector and _is_one_object(head):
             raise SourceError(f"a table was expected, but the body is a JSON message: `{_excerpt(head)}`")
+        says_lines = says_lines and not re.match(rb"\[\s*\{", head)  # A list of objects is plain JSON under any name.
         return "jsonl" if says_lines or (isinstance(document.body, Path) and _has_lines(head)) else "json"
     if is_page and not says_table:
         return "html"
@@ -98,12 +99,12 @@ def _plain_text(head: bytes, says_json: bool, says_lines: bool, says_table: bool
     if says_table or reading.rule.delimiter:
         return "csv"
     is_delimited = len(lines) > 1 and sum(bool(re.search(rb"[,;\t|]", line)) for line in lines) > 1
+    # JSON behind a server's warning, or in a callback, has commas too.
+    is_delimited = is_delimited and not re.search(rb'\{\s*"[^"]+"\s*:', head[:8192])
     if says_lines:
         return "jsonl"
     if head.startswith(b"{") or head.rstrip() == b"null" or (says_json and not is_delimited):
         return "json"
-    # JSON behind a server's warning, or in a callback, has commas too.
-    is_delimited = is_delimited and not re.search(rb'\{\s*"[^"]+"\s*:', head[:8192])
     heading = lines[0].decode(errors="replace") if lines else ""
     is_delimited = is_delimited or any(alike(heading, name) for field in reading.fields for name in field.selectors)
     if not reading.rule.list_selector and (is_delimited or reading.source.source_type == "file"):

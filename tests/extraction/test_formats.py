@@ -42,3 +42,13 @@ def test_an_api_may_lead_to_a_page_and_a_file_may_be_one():
 def test_a_body_that_is_no_data_says_what_it_is(body, url, message):
     with pytest.raises(SourceError, match=message):
         read(body, url=url)
+
+
+@pytest.mark.parametrize("above", ["```json\n", "// exported\n"])
+def test_json_below_a_stray_line_is_not_read_as_a_table(above):
+    with pytest.raises(SourceError, match="JSON"):
+        read(above + '[\n{"a": 1,\n"b": 2},\n{"a": 3,\n"b": 4}]', kind="file", url="a.json")
+
+
+def test_a_list_of_objects_is_its_records_even_if_named_as_lines():
+    assert read('[\n{"a": 1},\n{"a": 2}]', kind="file", url="a.jsonl") == {"a": ["1", "2"]}

@@ -47,8 +47,8 @@ def find_notes(block: Block, start: int, width: int) -> dict[int, Row]:
     apart = False
     for index in reversed(doubtful):
         apart = apart or (index > first and index - 1 not in rows)
-        row = doubtful[index]
-        if _opens_notes(row, table, records, apart) and not _is_written_as_record(block, index, row, table):
+        line = doubtful[index]
+        if _opens_notes(line, table, records, apart) and not _is_written_as_record(block, index, line, table):
             return {later: row for later, row in rows.items() if later >= index}
         records.append(rows[index])
     return {}
