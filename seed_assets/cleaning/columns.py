@@ -41,7 +41,8 @@ def open_column(original: pl.Series, field: Field, bases: pl.Series | None = Non
         cells = original.to_frame("cell").with_row_index().filter(pl.col("cell").list.len() > 0).explode("cell")
         raw, rows = cells["cell"], cells["index"]
     raw = raw.cast(pl.String)
-    prepared = prepare(raw, field) if tidy or field.regex or field.missing or field.type in casts.TEXTS else Parsed(raw)
+    is_needed = tidy or field.regex or field.function or field.missing or field.type in casts.TEXTS
+    prepared = prepare(raw, field) if is_needed else Parsed(raw)
     column = Column(field, original, rows, raw, prepared.values, Parsed(prepared.values), prepared.reasons)
     if field.type == "url":
         bases = raw.clear(len(raw)) if bases is None else column.per_cell(bases)
@@ -75,7 +76,11 @@ def close_column(column: Column, timezone: str) -> tuple[pl.Series, list[pl.Data
     finished = casts.finish(values, field)
     found = [
         _findings(column, rule, why)
-        for rule, why in (("regex", column.unmatched), ("type", reasons), ("type", finished.reasons))
+        for rule, why in (
+            ("regex" if field.regex else "function", column.unmatched),
+            ("type", reasons),
+            ("type", finished.reasons),
+        )
         if why is not None and why.null_count() < len(why)
     ]
     return _per_row(column, finished.values), found

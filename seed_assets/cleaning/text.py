@@ -2,8 +2,10 @@
 
 import polars as pl
 
-from seed_assets.cleaning.parsed import Parsed, kept, revised
+from seed_assets.cleaning.parsed import Parsed, kept, per_distinct, revised
+from seed_assets.config.functions import Function
 from seed_assets.config.rule import Field
+from seed_assets.config.secrets import redact
 
 NULL_WORDS = ["", "na", "n/a", "#n/a", "null", "nan", "-", "–", "—"]
 
@@ -57,22 +59,45 @@ def is_null_word(text: pl.Series) -> pl.Series:
 
 
 def prepare(raw: pl.Series, field: Field) -> Parsed:
-    """The text that is to be cast, and a reason wherever `regex` matched nothing."""
+    """The text that is to be cast, and a reason wherever `function` refused it or `regex` matched nothing."""
     # A full-width letter in an address or a JSON document is data.
     neat = trim if field.type in ("url", "json") else normalize
     missing = neat(pl.Series(field.missing, dtype=pl.String)).drop_nulls().to_list() if field.missing else []
-    text, reasons = _without(neat(raw), missing), None
+    raw, reasons = _rewritten(raw, field.function) if field.function else (raw, None)
+    text = _without(neat(raw), missing)
     if field.regex:
         found = _first_group(text, field.regex)
         if found.null_count() > text.null_count():
             # The pattern may have been written from the page, with its full-width signs.
             found = found.fill_null(_first_group(kept(trim(raw), text.is_not_null()), field.regex))
             failed = found.is_null() & (text.is_not_null() if field.type == "string" else ~is_null_word(text))
-            reasons = pl.select(pl.when(failed).then(pl.lit(f"does not match the regex {field.regex}"))).to_series()
+            reason = pl.when(failed).then(pl.lit(f"does not match the regex {field.regex}"))
+            reasons = pl.select(reason.otherwise(reasons)).to_series()
         text = _without(neat(found), missing)
     if field.case and field.type in ("string", "url"):
         text = text.str.to_lowercase() if field.case == "lower" else text.str.to_uppercase()
     return Parsed(text, reasons)
+
+
+def _rewritten(raw: pl.Series, function: Function) -> tuple[pl.Series, pl.Series | None]:
+    """Calls it once for each distinct text."""
+    rewrite = function.load()
+
+    def one(text: str | None) -> tuple[str | None, str | None]:
+        try:
+            value = None if text is None else rewrite(text)
+        except ValueError as error:
+            return None, redact(f"was refused by {function}: {error}")
+        except Exception as error:
+            raise function.failure(error) from None
+        return None if value is None else str(value), None
+
+    def read(texts: pl.Series) -> Parsed:
+        results = pl.DataFrame(list(map(one, texts)), {raw.name: pl.String, "reason": pl.String}, orient="row")
+        return Parsed(*results.get_columns())
+
+    parsed = per_distinct(raw, read)
+    return parsed.values, parsed.reasons
 
 
 def _without(text: pl.Series, missing: list[str]) -> pl.Series:

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 
 
@@ -20,7 +21,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", shell_complete=completing.sources)
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
 @click.option("--priority", type=click.IntRange(-1000, 1000), help="Higher goes first; by default `crawl.priorities`.")
 def push(id: str, urls: tuple[str, ...], priority: int | None) -> None:
@@ -33,7 +34,7 @@ def push(id: str, urls: tuple[str, ...], priority: int | None) -> None:
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", shell_complete=completing.sources)
 def pause(id: str) -> None:
     """Let the requests under way end, and start no more."""
     from seed_assets.sources.crawling import steering
@@ -43,7 +44,7 @@ def pause(id: str) -> None:
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", shell_complete=completing.sources)
 def resume(id: str) -> None:
     """Carry on with a paused crawl."""
     from seed_assets.sources.crawling import steering

@@ -2,11 +2,12 @@
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.publish import deliver, project_with
 
 
 @click.command("deprecate")
-@click.argument("name")
+@click.argument("name", shell_complete=completing.datasets)
 @click.argument("version")
 @click.option("--reason", default="", metavar="TEXT", help="Tell subscribers why.")
 def command(name: str, version: str, reason: str) -> None:

@@ -33,7 +33,9 @@ def command(folder: Path) -> None:
     Example:
       seed init flights
     """
-    files = _example() | {Path(".gitignore"): _IGNORED.encode()}
+    from seed_assets.config.schema import editor_settings, schema_files
+
+    files = _example() | schema_files() | editor_settings() | {Path(".gitignore"): _IGNORED.encode()}
     try:
         present = {name for name in files if os.path.lexists(folder / name)}
         changed = sorted(name for name in present if (folder / name).read_bytes() != files[name])

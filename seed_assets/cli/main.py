@@ -16,6 +16,7 @@ COMMANDS = (
     "init",
     "add",
     "validate",
+    "schema",
     "run",
     "sql",
     "ui",

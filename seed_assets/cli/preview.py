@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seed_assets.cli import columns
+from seed_assets.cli import columns, completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.config.mistakes import suggestion
@@ -19,7 +19,7 @@ _WIDEST = 60
 
 
 @click.command()
-@click.argument("source_id", metavar="ID")
+@click.argument("source_id", metavar="ID", shell_complete=completing.sources)
 @click.option("--partition", metavar="KEY", help="The partition to read, if not the first.")
 @click.option("--rows", "-n", type=click.IntRange(min=1), default=10, show_default=True, help="How many rows to show.")
 def command(source_id: str, partition: str | None, rows: int) -> None:

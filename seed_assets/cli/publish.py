@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError, SeedError
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command("publish")
-@click.argument("name")
+@click.argument("name", shell_complete=completing.datasets)
 @click.option("--reject", is_flag=True, help="Drop the held version instead.")
 @click.option("--list", "show", is_flag=True, help="List the versions, and change nothing.")
 def command(name: str, reject: bool, show: bool) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import SeedError
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command("run")
-@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=completing.both)
 @click.option("--partition", "partitions", multiple=True, metavar="KEY", help="Fetch this partition. May be repeated.")
 @click.option("--from", "first", metavar="DATE|ID", help="Leave out the partitions before this date or id.")
 @click.option("--to", "last", metavar="DATE|ID", help="Leave out the partitions after this date or id.")

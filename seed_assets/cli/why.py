@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError, SeedError
@@ -18,7 +19,7 @@ _LONGEST = 200  # characters of a value; --json has it whole
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=completing.both)
 @click.argument("conditions", metavar="FIELD=VALUE...", nargs=-1, required=True)
 @click.option("--rows", "-n", type=click.IntRange(min=1), default=3, show_default=True, help="How many rows to trace.")
 @click.option("--json", "as_json", is_flag=True, help="Print the traces as JSON.")

@@ -55,6 +55,8 @@ def _keys(field: Field, where: Where) -> Iterator[Mistake]:
     origins = [key for key in ("selector", "value", "expr") if getattr(field, key) not in (None, ())]
     if len(origins) > 1:
         yield Mistake((*where, origins[1]), f'{field.name} has both "{origins[0]}" and "{origins[1]}"; keep one')
+    if field.function and field.expr:
+        yield Mistake((*where, "function"), f'{field.name} has both "expr" and "function"; keep one')
     if field.format and field.type not in _TIMES:
         yield Mistake((*where, "format"), f'"format" is for dates: give {field.name} "type: date" or "type: datetime"')
     for index, pattern in enumerate(field.format if field.type in _TIMES else ()):

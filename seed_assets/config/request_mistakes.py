@@ -28,6 +28,12 @@ _PAGING_USERS = {
 
 
 def request_mistakes(source: Source) -> Iterator[Mistake]:
+    if (source.source_type == "python") != bool(source.function):
+        yield Mistake(("source_type",), '"source_type: python" and "function: file.py:name" go together')
+    elif source.function:
+        unused = [key for key in ("method", "body", "form", "paginate", "render") if getattr(source, key)]
+        for key in unused + ["url"] * (source.url != (source.function.file,)):
+            yield Mistake((key,), f'a python source has no use for "{key}"; its function is given the "params"')
     if source.body is not None and source.form:
         yield Mistake(("form",), 'a request has "body" or "form", not both')
     if source.render and not all(url.lower().startswith(("http://", "https://", "{")) for url in source.url):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from seed_assets.config.access import Address
+from seed_assets.config.functions import OwnFunction
 from seed_assets.config.patterns import NamePattern, ValuePattern
 from seed_assets.config.values import Count, Model, OneOrMore, Positive, Some, Text, about
 
@@ -38,6 +39,7 @@ class Field(Model):
     attr: Text | None = about("Takes this attribute of the element in place of its text.", None)
     regex: ValuePattern | None = about("Keeps this expression's first group, or its whole match.", None)
     all: bool = about("Takes every match, as a list.", False)
+    function: OwnFunction | None = about("A Python function, as `file.py:name`, that rewrites its text.", None)
     value: str | None = about("A constant, which may hold placeholders.", None)
     expr: Text | None = about("A SQL expression over the fields before this one.", None)
     type: FieldType = about("What the text is cast to.", "string")

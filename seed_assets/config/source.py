@@ -2,17 +2,18 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from seed_assets.config.access import Address, Auth, Credential, HeaderValue, Proxy, Rendering, Retry, Timeout
 from seed_assets.config.crawl import URL_AND_TITLE, Crawl
 from seed_assets.config.dataset import DatasetName
+from seed_assets.config.functions import OwnFunction
 from seed_assets.config.partition import Partitioning
 from seed_assets.config.rule import Field, Paging, ParseRule
 from seed_assets.config.schedules import Schedule
 from seed_assets.config.values import Model, Name, Names, OneOrMore, Positive, Rate, Some, Text, Timezone, about
 
-SourceType = Literal["api", "web_list", "web_table", "file", "feed", "crawl"]
+SourceType = Literal["api", "web_list", "web_table", "file", "feed", "crawl", "python"]
 
 
 def _encoding(name: str) -> str:
@@ -51,6 +52,7 @@ class Source(Model):
     target_dataset: DatasetName | None = about("The dataset that stacks this source with others that name it.", None)
 
     url: Annotated[OneOrMore[Address], Some] = about("http(s) URLs, or paths or globs relative to the project.")
+    function: OwnFunction | None = about("For the type `python`, in place of `url`: `file.py:name`.", None)
     method: Method | None = about("The HTTP method; by default GET, or POST with `body` or `form`.", None)
     params: dict[str, OneOrMore[str]] = about("Query parameters; a list repeats one.", {})
     headers: dict[str, HeaderValue] = about("Headers, sent to the source's own origin alone.", {})
@@ -81,6 +83,14 @@ class Source(Model):
     where: Text | None = about("A SQL condition; a row that fails it is left out and counted.", None)
     allow_empty: bool = about("Lets a walk with no records replace a partition that had some.", False)
     parse_rule: ParseRule = about("Where the records and their fields are.", ParseRule())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _locate_function(cls, data: Any) -> Any:
+        """The file of a function stands where a URL would."""
+        if not isinstance(data, dict) or data.get("source_type") != "python" or data.get("url"):
+            return data
+        return data | {"url": str(data.get("function") or "").rpartition(":")[0] or "function.py"}
 
     @property
     def id(self) -> str:

@@ -130,13 +130,13 @@ def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
 _AS_TEXT = WithJsonSchema({"type": ["string", "number"]})
 
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Some = AfterValidator(_not_empty)
 Names = Annotated[OneOrMore[Text], AfterValidator(_each_once)]

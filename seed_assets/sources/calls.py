@@ -71,7 +71,7 @@ def first_calls(root: Path, source: Source, walk: Walk, values: Mapping[str, obj
     calls, files = [], set()
     for template in dict.fromkeys(source.url):
         if is_remote(template) or is_remote(fill(template, values, "text")):
-            calls.append(_remote_call(source, walk, template, values))
+            calls.append(call_to(source, walk, template, values))
             continue
         pattern = fill(template, values, "path")
         if not source.partition and (root / pattern).is_relative_to(inbox):
@@ -109,7 +109,7 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc.rpartition("@")[2]
 
 
-def _remote_call(source: Source, walk: Walk, template: str, values: Mapping[str, object]) -> Call:
+def call_to(source: Source, walk: Walk, template: str, values: Mapping[str, object]) -> Call:
     def filled(pairs: Mapping[str, tuple[str, ...]]) -> dict[str, list[str]]:
         return {name: [fill(text, values, "text") for text in texts] for name, texts in pairs.items()}
 

@@ -14,12 +14,13 @@ from seed_assets.errors import SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
 from seed_assets.sources.batches import Piece, judged
-from seed_assets.sources.calls import first_calls, headers_of
+from seed_assets.sources.calling import live_replies
+from seed_assets.sources.calls import first_calls
 from seed_assets.sources.crawling.joining import crawl
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import FetchError, Line, LiveReplies
+from seed_assets.sources.replies import FetchError, Line
 from seed_assets.sources.rereading import reread
 from seed_assets.sources.results import Mode
 from seed_assets.sources.staging import Stager, fail
@@ -164,7 +165,7 @@ class Collector(ExitStack):
             walk.inbox = inbox.dropped(self._project.root, source)
         try:
             values = plan.placeholders_of(walk)
-            replies = LiveReplies(line, walk, headers_of(self._source, values))
+            replies = live_replies(line, walk, values)
             walker = Walker(self._levels, replies, walk, values, self._stager.add, self._known_test(key))
             await walker.fetch(first_calls(self._project.root, source, walk, values))
         except SourceError as error:

@@ -45,9 +45,11 @@ class RequestPrints:
             for level in source.parse_rule.levels[1:]
         ]
         templates = [source.model_dump(include=_REQUEST, exclude_defaults=True), details]
-        # How long the browser may take changes no page.
+        if source.function:  # By name alone: an edit to its code does not fetch all history again.
+            templates.append([source.function.name])
         if source.crawls:
             templates.append(source.crawl.model_dump(exclude={"extract": True, "rules": {"__all__": {"parse_rule"}}}))
+        # How long the browser may take changes no page.
         self._common = _digest([*templates, {"render": source.render.wait_for}] if source.render else templates)
         used = sorted({name for text in _texts(templates) for name in names(text)})
         self._template = " ".join(f"{{{name}}}" for name in used)

@@ -16,13 +16,14 @@ from seed_assets.errors import ConfigError, SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
 from seed_assets.sources.batches import Piece, by_level, judged
-from seed_assets.sources.calls import first_calls, headers_of
+from seed_assets.sources.calling import live_replies
+from seed_assets.sources.calls import first_calls
 from seed_assets.sources.collecting import knowledge
 from seed_assets.sources.crawling.sampling import sample
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan, all_keys
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import Line, LiveReplies
+from seed_assets.sources.replies import Line
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.sources.verdicts import fill_of
 from seed_assets.sources.walking import Walker
@@ -70,7 +71,7 @@ def preview(project: Project, source: Source, key: str | None, rows: int) -> Pre
 
     with Fetcher(project, source) as fetcher, contextlib.suppress(_EnoughError):
         line = Line(project.root, source, fetcher, Progress(), None, discard)
-        replies = LiveReplies(line, walk, headers_of(source, values))
+        replies = live_replies(line, walk, values)
         walker = Walker(levels, replies, walk, values, take, parents_at_once=rows, pages_ahead=0)
         try:
             if source.crawls:

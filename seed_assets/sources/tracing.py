@@ -171,6 +171,7 @@ def _steps(field: Field, exact: object, tidied: object) -> list[str]:
     wide = re.search("[\uff01-\uff5e]", trimmed) and not re.search("[\uff01-\uff5e]", str(tidied))
     folded = unicodedata.normalize("NFKC", trimmed) if wide else trimmed
     steps = {
+        f"function {field.function}": field.function,
         "trimmed": trimmed != exact,
         "full-width folded": wide,
         f"regex {field.regex}": field.regex,

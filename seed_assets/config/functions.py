@@ -1,0 +1,84 @@
+"""A project's own Python functions, named in its config as `file.py:function`."""
+
+import ast
+import functools
+import hashlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from seed_assets.config.mistakes import suggestion
+from seed_assets.config.secrets import redact
+from seed_assets.errors import SourceError
+
+
+@dataclass(frozen=True)
+class Function:
+    root: Path
+    file: str
+    name: str
+    digest: str  # of the file, so that an edit to it is an edit to the rules
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.name}"
+
+    def load(self) -> Callable[..., Any]:
+        try:
+            function: Callable[..., Any] = getattr(_module(self.root, self.file, self.digest), self.name)
+        except (Exception, SystemExit) as error:
+            raise self.failure(error) from None
+        return function
+
+    def failure(self, error: BaseException) -> SourceError:
+        """Names the last line of the user's own file that the error passed through."""
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(self.root / self.file)]
+        return SourceError(redact(f"{self.file}{''.join(lines[-1:])}: {type(error).__name__}: {error}"))
+
+
+@functools.cache
+def _module(root: Path, file: str, digest: str) -> ModuleType:
+    path = root / file
+    sys.path += [folder for folder in (str(root), str(path.parent)) if folder not in sys.path]
+    spec = importlib.util.spec_from_file_location(f"_seed_{digest}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Not by the loader, whose bytecode cache misses an edit of the same size within a second.
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
+
+
+def _function(value: object, info: ValidationInfo) -> Function:
+    """The file is read and never run: `seed validate` and the UI execute none of a project's code."""
+    file, _, name = str(value).rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise ValueError(f'"{value}" does not name a function, as "helpers.py:tidy_name" would')
+    root: Path = (info.context or {}).get("root") or Path.cwd()
+    path = (root / file).resolve()
+    if not path.is_relative_to(root) or path.is_relative_to((root / "data").resolve()):
+        raise ValueError(f"{file} must be inside the project, and not under data/, where files can be uploaded")
+    try:
+        code = path.read_bytes()
+        tree = ast.parse(code)
+    except OSError as error:
+        raise ValueError(f"{file} cannot be read: {error.strerror}") from None
+    except SyntaxError as error:
+        raise ValueError(f"{file}:{error.lineno}: {error.msg}") from None
+    if name.encode() not in code:
+        defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
+        raise ValueError(f'{file} has no function "{name}"{suggestion(name, defined, "functions")}')
+    return Function(root, file, name, hashlib.sha256(code).hexdigest()[:16])
+
+
+OwnFunction = Annotated[
+    Function,
+    PlainValidator(_function, json_schema_input_type=str),
+    PlainSerializer(lambda function: f"{function} {function.digest}", return_type=str),
+]
