@@ -1,14 +1,24 @@
 """What every job works with: a folder, a server, a scale and the peers' environment."""
 
+import argparse
+import os
+import platform
+import re
 import shutil
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
-from measuring import Command, seed
+import nginx
+import psutil
+from measuring import Command, compile_product, seed
 from nginx import Server
 
 PEERS = Path(__file__).resolve().parent / "peers"
+LIBRARIES = ("seed-assets", "dagster", "polars", "duckdb", "pandera", "pycurl", "selectolax", "msgspec")
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,35 @@ class Bench:
         return root
 
     def peer(self, script: str, *processes: list[object], **variables: str) -> Command:
-        folder = self.folder / "peers" / script
+        folder = self.folder / "peers" / "-".join([script, *variables.values()])
         words = [[self.python, PEERS / f"{script}.py", *arguments] for arguments in processes]
         return Command(folder, words, lambda: emptied(folder), variables)
+
+
+def options_for(description: str, names: Collection[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of each input")
+    kept = Path(tempfile.gettempdir(), "seed-benchmarks")
+    parser.add_argument("--folder", type=Path, default=kept, help="where inputs and peers are kept between runs")
+    return parser
+
+
+@contextmanager
+def benching(options: argparse.Namespace) -> Iterator[Bench]:
+    compile_product()
+    print(machine(), ", ".join(f"{name} {version(name)}" for name in LIBRARIES), sep="\n")
+    folder = options.folder.resolve()
+    with nginx.serving(folder / "site", folder / "nginx") as server:
+        yield Bench(folder, server, options.scale, folder / "environment/bin/python")
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (
+        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else platform.machine()}), "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GB, Python {platform.python_version()}, nginx {nginx.version()}"
+    )
 
 
 def first_run(root: Path) -> Command:

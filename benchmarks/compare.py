@@ -3,21 +3,14 @@
 python benchmarks/compare.py [JOB...] [--scale 0.1] [--rounds 3] [--alone]
 """
 
-import argparse
 import contextlib
-import os
-import platform
 import re
 import subprocess
 import sys
-import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 import duckdb
-import nginx
-import psutil
-from bench import PEERS, Bench, Entrant, Race
+from bench import PEERS, Entrant, Race, benching, options_for
 from jobs import days, pages, records, tables
 from measuring import in_turns
 
@@ -30,27 +23,22 @@ JOBS = {
     "crawl": pages.crawled,
     "tls": pages.secure,
 }
-LIBRARIES = ("seed-assets", "dagster", "polars", "duckdb", "pandera", "pycurl", "selectolax", "msgspec")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of each job")
+    parser = options_for(__doc__, JOBS)
     parser.add_argument("--rounds", type=int, default=3, help="of which the median is shown")
+    parser.add_argument("--peers", metavar="PATTERN", default="", help="runs only the peers whose name has this in it")
     parser.add_argument("--alone", action="store_true", help="leaves the peers out")
-    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "seed-benchmarks"))
     options = parser.parse_args()
-    folder = options.folder.resolve()
-    print(machine(), ", ".join(f"{name} {version(name)}" for name in LIBRARIES), sep="\n")
-    if not options.alone:
-        print(install_peers(folder / "environment"))
-    print("\n| Job | Tool | Seconds | Processor seconds | Peak MB | Ratio |\n|---|---|---|---|---|---|")
-    with nginx.serving(folder) as server:
-        bench = Bench(folder, server, options.scale, folder / "environment/bin/python")
-        for name in options.jobs or JOBS:
+    with benching(options) as bench:
+        if not options.alone:
+            print(install_peers(bench.python))
+        print("\n| Job | Tool | Seconds | Processor seconds | Peak MB | Ratio |\n|---|---|---|---|---|---|")
+        for name in options.names or JOBS:
             race = JOBS[name](bench)
-            run(name, race, {} if options.alone else race.peers, options.rounds)
+            peers = {tool: peer for tool, peer in race.peers.items() if re.search(options.peers, tool)}
+            run(name, race, {} if options.alone else peers, options.rounds)
 
 
 def run(job: str, race: Race, peers: dict[str, Entrant], rounds: int) -> None:
@@ -75,22 +63,14 @@ def results_of(entrant: Entrant) -> list[tuple[int, int]]:
         return [db.sql(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({q})").fetchall()[0] for q in entrant.results]
 
 
-def install_peers(environment: Path) -> str:
+def install_peers(python: Path) -> str:
     """Apart from the project's own, which has neither pandas nor pyarrow. Gives their versions."""
-    if not environment.exists():
-        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, environment], check=True)
+    if not python.exists():
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, python.parents[1]], check=True)
     needs = PEERS / "requirements.txt"
-    install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", environment / "bin/python", "-r", needs]
+    install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", python, "-r", needs]
     subprocess.run(install, check=True)
     return ", ".join(re.sub(r"(\[.*\])?==", " ", line) for line in needs.read_text().split())
-
-
-def machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (
-        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else platform.machine()}), "
-        f"{psutil.virtual_memory().total / 2**30:.0f} GB, Python {platform.python_version()}, nginx {nginx.version()}"
-    )
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """nginx on loopback, serving one folder three ways: plainly, 50 ms late, and over TLS with gzip."""
 
 import shutil
-import socket
 import subprocess
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import trustme
+from measuring import Command, free_ports
 
 LATENCY = 0.05
 
@@ -43,6 +43,7 @@ class Server:
     late: str
     secure: str
     authority: Path  # that signed its certificate
+    process: psutil.Process
 
 
 def version() -> str:
@@ -50,32 +51,16 @@ def version() -> str:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Server]:
-    site, own = folder / "site", folder / "nginx"
+def serving(site: Path, own: Path) -> Iterator[Server]:
+    """`own` is a folder for its configuration."""
     for each in (site, own):
         each.mkdir(parents=True, exist_ok=True)
     authority = trustme.CA()
     authority.cert_pem.write_to_path(own / "authority.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(own / "server.pem")
-    with ExitStack() as stack:
-        plain, late, secure = (
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(3)
-        )
+    plain, late, secure = free_ports(3)
     config = _CONFIG.format(echo=_ECHO, site=site, plain=plain, late=late, secure=secure, latency=LATENCY)
     (own / "nginx.conf").write_text(config)
-    with subprocess.Popen([_PROGRAM, "-p", own, "-c", "nginx.conf", "-e", "error.log"]) as process:
-        try:
-            _await(process, secure)
-            origins = f"http://127.0.0.1:{plain}", f"http://127.0.0.1:{late}", f"https://127.0.0.1:{secure}"
-            yield Server(site, *origins, own / "authority.pem")
-        finally:
-            process.terminate()
-
-
-def _await(process: subprocess.Popen, port: int) -> None:
-    while process.poll() is None:
-        with socket.socket() as probe:
-            if not probe.connect_ex(("127.0.0.1", port)):
-                return
-        time.sleep(0.05)
-    raise RuntimeError("nginx did not start; it needs the echo module (Debian: libnginx-mod-http-echo)")
+    with Command(own, [[_PROGRAM, "-p", own, "-c", "nginx.conf", "-e", "error.log"]]).listening(secure) as process:
+        origins = f"http://127.0.0.1:{plain}", f"http://127.0.0.1:{late}", f"https://127.0.0.1:{secure}"
+        yield Server(site, *origins, own / "authority.pem", process)

@@ -4,14 +4,13 @@ python benchmarks/publishing.py [ROWS] [FORMAT]
 """
 
 import json
-import resource
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import duckdb
+from measuring import compile_product, seed
 
 from seed_assets.config.loading import load_project
 from seed_assets.datasets.building import build_dataset
@@ -44,20 +43,8 @@ def write_sales(root: Path, rows: int, edition: int) -> None:
               FROM range({first}, {first + rows}) t(n)) TO '{root / "sales.csv"}'""")
 
 
-def cpu() -> float:
-    own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
-
-
-def timed(label: str, action) -> tuple[float, float]:
-    wall, used = time.perf_counter(), cpu()
-    action()
-    wall, used = time.perf_counter() - wall, cpu() - used
-    print(f"{label:<34}{wall:7.2f} s wall {used:7.2f} s CPU", flush=True)
-    return wall, used
-
-
 def main(rows: int = 1_000_000, format: str = "json") -> None:
+    compile_product()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         for kind in ("sources", "datasets"):
@@ -73,12 +60,12 @@ def main(rows: int = 1_000_000, format: str = "json") -> None:
 
         write_sales(root, rows, 1)
         config.write_text("publish:")
-        command = [Path(sys.executable).with_name("seed"), "run", "--json"]
-        run = timed(
-            "seed run, without publish", lambda: subprocess.run(command, cwd=root, capture_output=True, check=True)
-        )
-        result = build_dataset(project, dataset)
-        added = timed(f"package and delta, as {format}", lambda: ship(project, dataset, result))
+        run = seed(root, "run").run()
+        result, started, used = build_dataset(project, dataset), time.perf_counter(), time.process_time()
+        ship(project, dataset, result)
+        added = time.perf_counter() - started, time.process_time() - used
+        for label, usage in (("seed run, without publish", run), (f"package and delta, as {format}", added)):
+            print(f"{label:<34}{usage[0]:7.2f} s wall {usage[1]:7.2f} s CPU")
         [delta] = root.glob("data/packages/sales/*.delta.json")
         sizes = {
             part: len(entries) for part, entries in json.loads(delta.read_bytes()).items() if "version" not in part

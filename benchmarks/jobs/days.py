@@ -21,7 +21,7 @@ _COLUMNS = "SELECT day::DATE, sensor::BIGINT, reading::DOUBLE"
 
 
 def race(bench: Bench) -> Race:
-    days = [_FIRST + timedelta(number) for number in range(bench.scaled(365))]
+    days = dates(bench)
     site = bench.input(f"days-{len(days)}", lambda folder: _write(folder, days))
     url, sampled = f"{bench.server.plain}/{site.name}", days[:_SAMPLED]
     root = bench.project("days", {"sources/days": _SOURCE.format(url=url, first=days[0], last=days[-1])})
@@ -29,6 +29,10 @@ def race(bench: Bench) -> Race:
     product = Entrant(first_run(root), [stored, f"{stored} WHERE day <= '{sampled[-1]}'"])
     stock = Entrant(bench.peer("dagster_days", [url, *sampled]), [f"{_COLUMNS} FROM '*.csv'"], len(sampled) / len(days))
     return Race(product, len(days) * _IN_A_DAY, {"stock Dagster": stock})
+
+
+def dates(bench: Bench) -> list[date]:
+    return [_FIRST + timedelta(number) for number in range(bench.scaled(365))]
 
 
 def _write(folder: Path, days: list[date]) -> None:

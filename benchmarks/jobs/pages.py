@@ -77,7 +77,11 @@ def _race(bench: Bench, source: str, origin: str, concurrency: int, packed: bool
     cores = len(os.sched_getaffinity(0))
     shares = [[url, share, lists, cores, concurrency // cores] for share in range(cores)]
     result = [f"{_COLUMNS} FROM '*.jsonl'"]
-    peers = {name: Entrant(bench.peer(f"{name.lower()}_pages", *shares), result) for name in ("Scrapy", "Crawlee")}
+    peers = {
+        f"{tool} with {parser}": Entrant(bench.peer(f"{tool.lower()}_pages", *shares, PARSER=parser.lower()), result)
+        for parser in ("selectolax", "Parsel")
+        for tool in ("Scrapy", "Crawlee")
+    }
     return Race(product, lists * _ON_A_LIST, peers)
 
 

@@ -47,8 +47,12 @@ def race(bench: Bench) -> Race:
     root = bench.project("tables", sources | {"datasets/both": _DATASET})
     output = "data/output/both/"
     product = Entrant(first_run(root), [_records(output), _SUMMARY.format(output)])
-    pandas = Entrant(bench.peer("pandas_tables", [folder]), [_records(""), _SUMMARY.format("")])
-    return Race(product, (rows + rows // 10) * 19 // 20, {"pandas and pandera": pandas})
+    results = [_records(""), _SUMMARY.format("")]
+    peers = {
+        f"pandas and pandera, {way}": Entrant(bench.peer("pandas_tables", [folder], CLEANING=way), results)
+        for way in ("tuned", "plain")
+    }
+    return Race(product, (rows + rows // 10) * 19 // 20, peers)
 
 
 def _records(folder: str) -> str:

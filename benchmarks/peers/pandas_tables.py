@@ -1,5 +1,9 @@
-"""The two tables in pandas and pandera: a thread for each, Arrow strings, and each distinct text cleaned once."""
+"""The two tables in pandas and pandera: a thread for each, Arrow strings and no loop over rows.
 
+When tuned, it cleans each distinct text only once.
+"""
+
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +17,8 @@ FIGURES = ["count", "sum", "mean", "median", "std", "min", "max"]
 
 
 def by_distinct(column, clean):
+    if os.environ["CLEANING"] == "plain":
+        return clean(column)
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     return clean(pd.Series(distinct)).take(codes).set_axis(column.index)
 
