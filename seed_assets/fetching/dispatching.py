@@ -42,7 +42,7 @@ class Dispatcher:
         self._credentials = Credentials(project.root, source, agents[0], self._proxies)
         self._headers = Headers(source, self._own, self._credentials)
         self._robots = robots.Robots(agents, self.send) if source.obeys_robots else None
-        self._ledger = ledger = Ledger(state / "hosts")
+        self._ledger = ledger = Ledger(project.root)
         self._queues = Queues(Allowances(project, source), ledger, self._addresses, self._longest_pause)
         meter = (lambda size: ledger.spend("bandwidth", size / bandwidth)) if bandwidth else None
         self._transport = Transport[Job](source.timeout, state / "spool", source.source_type == "file", meter)

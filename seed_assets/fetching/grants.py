@@ -11,7 +11,7 @@ import msgspec
 from seed_assets.config.secrets import remember
 from seed_assets.fetching.cookies import Cookie
 from seed_assets.fetching.forms import Likeness
-from seed_assets.fetching.members import Members
+from seed_assets.fetching.members import members_of
 from seed_assets.storage import locks, paths
 from seed_assets.storage.files import replacing
 
@@ -49,7 +49,7 @@ class Grants:
         digest = hashlib.scrypt(msgspec.json.encode(identity), salt=b"seed-assets", n=2**13, r=8, p=1, dklen=12)
         self._root, self._name = root, digest.hex()
         self._path = paths.state_dir(root) / "tokens" / self._name / "tokens.json"
-        self._members = Members(self._path.parent)
+        self._members = members_of(root, f"tokens/{self._name}")
         self._is_used = False
 
     @contextmanager

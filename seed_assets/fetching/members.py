@@ -1,15 +1,43 @@
-"""Which users of a shared folder are alive. Each locks a file, and the system frees the lock of one that dies."""
+"""Which users of something that processes share are alive."""
 
 import fcntl
 import os
 import secrets
 import time
 from pathlib import Path
+from typing import Protocol
+
+from seed_assets.storage import paths
+from seed_assets.storage.cluster.places import place_of
 
 _TRUSTED_FOR = 0.1
 
 
-class Members:
+class Members(Protocol):
+    @property
+    def me(self) -> int:
+        """Joins on first use."""
+
+    def join(self) -> None: ...
+
+    def is_alive(self, member: int) -> bool: ...
+
+    def any_alive(self) -> bool: ...
+
+    def leave(self) -> None: ...
+
+
+def members_of(root: Path, name: str) -> Members:
+    if place := place_of(root):
+        from seed_assets.fetching.in_redis import RedisMembers
+
+        return RedisMembers(place, name)
+    return _FileMembers(paths.state_dir(root) / name)
+
+
+class _FileMembers:
+    """Each locks a file, and the system frees the lock of one that dies."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._id, self._file = secrets.randbits(64), -1
@@ -17,7 +45,6 @@ class Members:
 
     @property
     def me(self) -> int:
-        """Joins on first use."""
         self.join()
         return self._id
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 ASK_EVERY = 0.05  # A process that waits asks at least this often.
 _ABSENT_AFTER = 3 * ASK_EVERY
-_ASK_SOON = 0.002
 _TURN = 0.02  # Handing over after every request would leave a fast host idle half of the time.
 _CATCH_UP = 0.01  # Waking this late does not lower the rate.
 
@@ -28,7 +27,9 @@ class Grant(NamedTuple):
     paused_for: float = 0
 
 
-def divide(mine: Seat, others: Sequence[Seat], last_start: float, now: float) -> tuple[Grant, float]:
+def divide(
+    mine: Seat, others: Sequence[Seat], last_start: float, now: float, ask_soon: float = 0
+) -> tuple[Grant, float]:
     """Gives the grant, and the new time of the host's last start."""
     concurrency, interval, running = mine.concurrency, mine.interval, mine.running
     for seat in others:
@@ -38,7 +39,7 @@ def divide(mine: Seat, others: Sequence[Seat], last_start: float, now: float) ->
     if now < due:
         return Grant(0, min(due - now, ASK_EVERY)), last_start
     count = min(mine.waiting, _fair_part(mine, others, concurrency, concurrency - running, now))
-    again = _ASK_SOON if others else ASK_EVERY
+    again = ask_soon if others else ASK_EVERY
     if count <= 0:
         return Grant(0, again), last_start
     if not interval:

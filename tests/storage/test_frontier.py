@@ -2,20 +2,15 @@
 
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seed_assets.storage.frontier.in_sqlite import SqliteFrontier
-from seed_assets.storage.frontier.opening import has_died, leasing
+from seed_assets.storage.frontier.opening import has_died, leasing, open_frontier
 from seed_assets.storage.frontier.protocol import Lead, LeaseLostError, Result, Terms
-
-pytestmark = pytest.mark.parametrize("back_end", [SqliteFrontier])
 
 TERMS = Terms(crawl=1, max_depth=3, max_pages=10_000)
 
@@ -36,10 +31,15 @@ def begun(frontier, *leads, **terms):
     return frontier
 
 
+@pytest.fixture(params=["folder", "cluster"])
+def root(request):
+    return request.getfixturevalue(request.param).root
+
+
 @pytest.fixture
-def connect(back_end, tmp_path):
+def connect(root):
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(back_end(tmp_path, "pages")))
+        yield lambda: stack.enter_context(open_frontier(root, "pages"))
 
 
 def test_a_request_is_given_out_once_and_as_it_was_added(connect):
@@ -144,7 +144,7 @@ def test_workers_get_different_places_in_the_archive(connect):
     assert [*connect().pages(2), *connect().pages(1)] == [5, 6, 7]
 
 
-def test_exactly_the_pages_within_max_depth_are_read_in_whatever_order_they_end(back_end):
+def test_exactly_the_pages_within_max_depth_are_read_in_whatever_order_they_end(root):
     nodes = st.integers(0, 9)
 
     @given(st.lists(st.lists(nodes, max_size=3), min_size=10, max_size=10), st.randoms(use_true_random=False))
@@ -152,7 +152,8 @@ def test_exactly_the_pages_within_max_depth_are_read_in_whatever_order_they_end(
         near = {0}
         for _ in range(TERMS.max_depth):
             near |= {to for id in near for to in links[id]}
-        with tempfile.TemporaryDirectory() as root, closing(back_end(Path(root), "pages")) as frontier:
+        with open_frontier(root, "pages") as frontier:
+            frontier.end()
             begun(frontier, lead(0), depth_first=True)
             held, read = [], []
             while (held := held + frontier.claim("a", {"h": 2})) or frontier.shortened(1):

@@ -19,7 +19,7 @@ from seed_assets.sources.staging import fail
 from seed_assets.storage import locks
 from seed_assets.storage.archive import Archive, Arrival
 from seed_assets.storage.frontier.opening import open_frontier
-from seed_assets.storage.frontier.protocol import Frontier, LeaseLostError, Terms
+from seed_assets.storage.frontier.protocol import Frontier, FrontierLostError, LeaseLostError, Terms
 from seed_assets.storage.frontier.shared import SharedSeen
 from seed_assets.storage.walks import Ledger, Walk
 
@@ -42,25 +42,29 @@ def crawl(
 ) -> None:
     """The worker that is given `reread` is the last: it closes the crawl."""
     source = plan.source
-    with open_frontier(project.root, source.id) as frontier:
-        walk = _enter(project, plan, ledger, frontier, new_id)
-        try:
-            scope = Scope(project.root, source)
-            frontier.add(scope.starts)
-            while not (frontier.standing().is_idle and not frontier.shortened(1)) and not _failure(frontier, walk):
-                with suppress(LeaseLostError):
-                    work(project, source, scope, walk, frontier, known, progress)
-            needs_rereading = reread is not None and _close(project, plan, scope, frontier, walk)
-        except SourceError as error:
-            fail(walk, error)
-            needs_rereading = False
-        if reread:
-            walk.updated_at = time.time()
-            if needs_rereading:
-                reread(walk)
-            else:
-                ledger.note([walk])
-            frontier.end()
+    while True:
+        # The pages that a frontier has lost are found again from the start URLs, and read from the archive.
+        with suppress(FrontierLostError), open_frontier(project.root, source.id) as frontier:
+            walk = _enter(project, plan, ledger, frontier, new_id)
+            try:
+                scope = Scope(project.root, source)
+                frontier.add(scope.starts)
+                while not (frontier.standing().is_idle and not frontier.shortened(1)) and not _failure(frontier, walk):
+                    with suppress(LeaseLostError):
+                        work(project, source, scope, walk, frontier, known, progress)
+                needs_rereading = reread is not None and _close(project, plan, scope, frontier, walk)
+            except SourceError as error:
+                fail(walk, error)
+                needs_rereading = False
+            if reread:
+                walk.updated_at = time.time()
+                if needs_rereading:
+                    reread(walk)
+                else:
+                    ledger.note([walk])
+                with suppress(FrontierLostError):
+                    frontier.end()
+            return
 
 
 def _enter(project: Project, plan: Plan, ledger: Ledger, frontier: Frontier, new_id: int) -> Walk:

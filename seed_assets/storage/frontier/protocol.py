@@ -10,7 +10,7 @@ from seed_assets.errors import SeedError
 State = Literal["waiting", "deep", "refused", "claimed", "read", "sitemap", "moved", "gone", "skipped", "failed"]
 
 COUNTED: tuple[State, ...] = ("read", "failed")  # towards `max_pages`, with those that are claimed
-LEASE_SECONDS = 60.0
+LEASE_SECONDS = 30.0
 
 
 class Lead(NamedTuple):
@@ -54,6 +54,10 @@ class Standing(NamedTuple):
 
 class LeaseLostError(SeedError):
     """The worker's requests were given to others, so nothing that it has not finished counts."""
+
+
+class FrontierLostError(SeedError):
+    """The frontier may have lost some or all of what it held. Opened again, it is sound, with those pages unread."""
 
 
 class Frontier(Protocol):
