@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -128,7 +127,7 @@ def _watch(caller: Caller, id: str, child: subprocess.Popen[bytes]) -> None:
             break
         except subprocess.TimeoutExpired:
             # The child would hang if its pipes were left unread because, say, the disk is full.
-            with suppress(OSError, sqlite3.Error), state.opened(caller.root) as db:
+            with suppress(Exception), state.opened(caller.root) as db:
                 db.execute("UPDATE runs SET seen_at = ? WHERE id = ?", [time.time(), id])
     try:
         report, error = msgspec.json.decode(output, type=Report), None

@@ -25,7 +25,12 @@ def _score(meta: Meta, terms: list[str]) -> int:
     if not terms:
         return 1
     fields = [part for field in meta.fields for part in (field.name, field.description, field.unit)]
-    groups = ([meta.resource_id, meta.name], tags_of(meta), [meta.description, *meta.use_cases], fields)
+    groups = (
+        [meta.resource_id, meta.name],
+        tags_of(meta),
+        [meta.description, *meta.use_cases],
+        [*fields, *meta.sources],
+    )
     places = [_folded("\n".join(group)) for group in groups]
     anywhere = "\n".join(places)
     weights = [

@@ -6,7 +6,7 @@ from seed_assets.publishing.meta import Field, Meta
 from seed_assets.server.search import search
 
 SHELF = [
-    Meta(resource_id="flights", description="Delays, and the weather at München", tags=("Travel",)),
+    Meta(resource_id="flights", description="Delays, and the weather at München", tags=("Travel",), sources=("tower",)),
     Meta(
         resource_id="air",
         description="北京市空气质量，每小时更新",
@@ -25,6 +25,7 @@ SHELF = [
         ("weather delay", [], "flights"),
         ("munchen", [], "flights"),
         ("crop", [], "weather"),
+        ("tower", [], "flights"),
         ("空气", [], "air"),
         ("北京空气", [], "air"),
         ("北京ＰＭ２．５", [], "air"),
