@@ -47,7 +47,7 @@ def propose(project: Project, url: str, id: str, pick: int | None = None, is_api
     places = [address.url] if is_remote(address.url) else expand(project.root, address.url)
     if not places:
         raise SourceError(f"no file matches {address.url}")
-    call = Call(places[0], "")
+    call = Call(places[0], "", params={name: list(values) for name, values in source.params.items()})
     with Sampler(project, source, call.url) as sampler:
         try:
             document = sampler.fetch(call).document
@@ -117,7 +117,7 @@ def _refuse_taken(project: Project, id: str) -> None:
 
 
 def _source(project: Project, id: str, address: Address, is_api: bool) -> Source:
-    keys = {"task_id": id, "source_type": "file", "url": address.url, "auth": address.auth, "robots": not is_api}
+    keys = {"task_id": id, "source_type": "file", "robots": not is_api} | address.sent
     try:
         return Source.model_validate(keys | {"timezone": project.settings.timezone, "retry": {"times": 1}})
     except ValidationError as error:

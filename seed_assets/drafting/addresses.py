@@ -2,83 +2,100 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, unquote_plus
+from typing import Any
+from urllib.parse import parse_qsl, unquote
 
 from seed_assets.config.secrets import names_a_credential, remember
 from seed_assets.drafting.candidates import Keys
-from seed_assets.drafting.writing import Template, escaped
+from seed_assets.drafting.writing import Template
 from seed_assets.errors import ConfigError
 from seed_assets.fetching.files import is_remote
+from seed_assets.fetching.queries import without
 
 _LOGIN = re.compile(r"(?<=://)([^/?#:]*)(?::([^/?#]*))?@")
-_PARAMETER = re.compile(r"(?<=[?&;])([^=&;?]+)=([^&]+)")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ALSO_SECRET = re.compile(r"app_?id|sig|jwt|sid|session(_?id)?|ak|.*credential", re.IGNORECASE)
-_NO_SECRET = re.compile(
-    r"(sort|order|group|page|next|partition|row|project|search|series|monkey|turkey).*", re.IGNORECASE
-)
+_NO_SECRET = re.compile(r"(sort|order|group|page|next|partition|row|project|search|series).*", re.IGNORECASE)
 _RANDOM_SEGMENT = re.compile(r"(?<=/)(?=[\w:-]*[A-Za-z0-9]{20})(?=[\w:-]*\d)(?=[\w:-]*[A-Za-z])[\w:-]{24,}(?=[/?]|$)")
 
 
 @dataclass(frozen=True)
 class Address:
-    url: str
-    written: Template
-    auth: Keys | None  # as it is sent
-    written_auth: Keys | None
+    """`url`, and `auth` and `params` if there are secrets to send."""
+
+    sent: Keys
+    written: Keys
     secrets: dict[str, str]  # to be added to `.env`
+
+    @property
+    def url(self) -> str:
+        return str(self.sent["url"])
 
 
 def address_of(given: str, id: str, root: Path, variables: Mapping[str, str]) -> Address:
     given = given.strip()
     if not is_remote(given):
         path = _path(given, root)
-        return Address(path, Template(escaped(path)), None, None, {})
+        return Address({"url": path}, {"url": path}, {})
     values, secrets = dict(variables), {}
 
-    def hide(value: str, label: str) -> str:
+    def hide(value: str, label: str) -> Template:
         if _VARIABLE.fullmatch(value):
-            return value
+            return Template(value)
         stem = re.sub(r"[^A-Z0-9]+", "_", f"{'seed_' * id[0].isdigit()}{id}_{label}".upper()).strip("_")
         name = next(n for n in (stem, *(f"{stem}_{n}" for n in range(2, 999))) if values.get(n, value) == value)
         if name not in values:
             values[name] = secrets[name] = value
-        return f"${{{name}}}"
+        return Template(f"${{{name}}}")
 
-    def filled(text: str) -> str:
-        for name in _VARIABLE.findall(text):
+    def filled(written: Any) -> Any:
+        if isinstance(written, dict):
+            return {key: filled(value) for key, value in written.items()}
+        if not isinstance(written, Template):
+            return written
+        for name in _VARIABLE.findall(written):
             if name not in values:
                 raise ConfigError(f"${{{name}}} is not set, or is empty; set it in the environment or in .env")
             remember(values[name], name)
-        return _VARIABLE.sub(lambda match: values[match[1]], text)
+        return _VARIABLE.sub(lambda match: values[match[1]], written)
 
-    def parameter(match: re.Match[str]) -> str:
-        name = unquote_plus(match[1])
-        label = name if names_a_credential(name) else f"{name}_key"
-        return f"{match[1]}={hide(match[2], label)}" if _is_secret(name, match[2]) else match[0]
+    written = _without_secrets(without_braces(given.partition("#")[0]), hide)
+    return Address(filled(written), written, secrets)
 
-    # Braces would be read as a placeholder.
-    url = re.sub(rf"{_VARIABLE.pattern}|[{{}}]", lambda m: m[0] if m[1] else f"%{ord(m[0]):X}", given.partition("#")[0])
-    auth = None
+
+def without_braces(url: str) -> str:
+    """They would be read as a placeholder. Those of a variable stay."""
+    return re.sub(rf"{_VARIABLE.pattern}|[{{}}]", lambda found: found[0] if found[1] else f"%{ord(found[0]):X}", url)
+
+
+def _without_secrets(url: str, hide: Callable[[str, str], Template]) -> Keys:
+    keys: Keys = {}
     if login := _LOGIN.search(url):
         url = url[: login.start()] + url[login.end() :]
         user, password = unquote(login[1]), unquote(login[2] or "")
-        auth = {"type": "basic", "username": user if password else hide(user, "token")}
-        auth |= {"password": hide(password, "password")} if password else {}
-    start, mark, query = url.partition("?")
-    url = _RANDOM_SEGMENT.sub(lambda match: hide(match[0], "path"), start) + _PARAMETER.sub(parameter, mark + query)
-    sent = auth and {key: filled(value) for key, value in auth.items()}
-    written = auth and {key: Template(value) for key, value in auth.items()}
-    return Address(filled(url), Template(url), sent, written, secrets)
+        keys["auth"] = {"type": "basic", "username": user if password else hide(user, "token")}
+        keys["auth"] |= {"password": hide(password, "password")} if password else {}
+    for name, value in parse_qsl(url.partition("?")[2]):
+        if _is_secret(name, value):
+            hidden = hide(value, name if names_a_credential(name) else f"{name}_key")
+            if "auth" in keys:
+                keys.setdefault("params", {})[name] = hidden
+            else:  # As `auth`, it also goes with a next link that leaves it out.
+                keys["auth"] = {"type": "api_key", "name": name, "value": hidden, "in": "query"}
+    start, mark, query = without(url, lambda name, value: bool(value) and _is_secret(name, value)).partition("?")
+    scheme, _, rest = start.partition("//")
+    path = _RANDOM_SEGMENT.sub(lambda match: hide(match[0], "path"), rest)
+    return {"url": Template(f"{scheme}//{path}{mark}{query}")} | keys
 
 
 def _is_secret(name: str, value: str) -> bool:
     if _NO_SECRET.fullmatch(name) and not re.search(r"api|secret", name, re.IGNORECASE):
         return False
-    return names_a_credential(name) or bool(_ALSO_SECRET.fullmatch(name) and len(value) >= 8)
+    is_word = re.fullmatch("key", name, re.IGNORECASE) and re.fullmatch(r"[^\W\d]{1,15}", value)
+    return (names_a_credential(name) and not is_word) or bool(_ALSO_SECRET.fullmatch(name) and len(value) >= 8)
 
 
 def _path(given: str, root: Path) -> str:

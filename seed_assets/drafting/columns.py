@@ -64,7 +64,8 @@ def named_by_type(fields: list[Keys]) -> dict[str, str]:
     """Better names for the fields of a page that gave them none."""
     taken, better = {field["name"] for field in fields}, {}
     for field in fields:
-        name = _NAMES.get(field.get("type", ""))
+        counted = re.search(r"\) ([a-z]{4,})$", field.get("regex", ""))
+        name = f"{counted[1]}_count" if counted else _NAMES.get(field.get("type", ""))
         if name and name not in taken and re.fullmatch(r"(text|description)(_\d+)?", field["name"]):
             better[field["name"]] = name
             taken.add(name)
@@ -110,7 +111,7 @@ def _within_text(values: pl.Series) -> Keys:
         if not (values.str.count_matches(pattern) == 1).all():
             continue
         inner = values.str.extract(f"({pattern})")
-        around = values.str.replace(pattern, "\0").str.replace(r"s\b", "").unique()
+        around = values.str.replace(pattern, "\0").str.replace(r"(\pL)s\b", "$1").unique()
         if len(around) > 1 or len(around[0]) > 30 or around[0] == "\0":
             continue
         if pattern == DAY:

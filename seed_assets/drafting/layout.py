@@ -8,6 +8,7 @@ from seed_assets.drafting.addresses import Address
 from seed_assets.drafting.columns import Typed
 from seed_assets.drafting.drafts import Draft
 from seed_assets.drafting.writing import Template, comment, escaped, inline, one_line
+from seed_assets.fetching.queries import without
 
 _YEAR = re.compile(r"(19|20)\d\d\D?")
 
@@ -21,8 +22,8 @@ def notes_of(draft: Draft) -> list[str]:
 def yaml_of(draft: Draft, id: str, address: Address) -> str:
     found, paging = draft.candidate, draft.paging
     lines = [f"# Drafted by `seed add`. Try an edit with `seed preview {id}`."]
-    lines += [f"source_type: {found.source_type}", f"url: {inline(address.written, in_brackets=False)}"]
-    lines += [f"auth: {inline(address.written_auth)}"] if address.written_auth else []
+    lines.append(f"source_type: {found.source_type}")
+    lines += [f"{key}: {inline(value, in_brackets=False)}" for key, value in address.written.items()]
     lines += [f"error_selector: {inline(draft.error_selector)}"] if draft.error_selector else []
     if paging.keys and paging.second:
         url = {"url": _with_variables(paging.keys["url"], address)} if "url" in paging.keys else {}
@@ -54,8 +55,9 @@ def yaml_of(draft: Draft, id: str, address: Address) -> str:
 
 def _with_variables(link: str, address: Address) -> Template:
     """A page's link may name the variables of the source's own URL, in place of their secrets, and no others."""
-    parts = re.split(r"(\$\{\w+\})", redact(link))
-    return Template("".join(part if part in address.written else escaped(part) for part in parts))
+    sent = {*address.sent.get("params", ()), address.sent.get("auth", {}).get("name")}
+    parts = re.split(r"(\$\{\w+\})", redact(without(link, lambda name, _: name in sent)))
+    return Template("".join(part if part in address.written["url"] else escaped(part) for part in parts))
 
 
 def _field_lines(columns: Typed) -> Iterator[str]:

@@ -172,7 +172,8 @@ def test_a_table_of_values_with_no_header_keeps_its_first_row(add, collected, si
 
 
 def test_labels_name_their_values(add, collected, site):
-    job = '<div class="job"><h2>{name}</h2><dl><dt>Town</dt><dd>Town {name}</dd>{pay}<dt>Hours</dt><dd>{n}</dd></dl></div>'
+    job = '<div class="job"><h2>{name}</h2><dl><dt>Town</dt><dd>Town {name}</dd>'
+    job += "{pay}<dt>Hours</dt><dd>{n}</dd></dl></div>"
     jobs = (job.format(n=n + 20, name=shop.name(n), pay=f"<dt>Pay</dt><dd>€{n}</dd>" * (n % 2)) for n in range(8))
     add(site.page("/", shop.page("".join(jobs))))
     assert collected("count(town), sum(pay), min(hours)") == [(8, 16, 20)]
@@ -183,3 +184,20 @@ def test_an_article_is_no_list(add, site):
     more = "".join(f'<li><a href="/{n}">Also read about the {shop.name(n)}</a></li>' for n in range(4))
     with pytest.raises(SourceError, match="mainly an article"):
         add(site.page("/", f"<html><body><div>{paragraphs}</div><ul>{more}</ul>"))
+
+
+def test_words_that_only_introduce_a_value_are_no_field_and_a_code_is_no_number(add, collected, site):
+    post = '<li class="post"><h2>{name}</h2><p>by <a class="author">Writer {name}</a></p>'
+    post += '<span class="host">s{n}.org</span></li>'
+    config = add(site.page("/", shop.page("".join(post.format(n=n, name=shop.name(n)) for n in range(6)))))
+    assert [field["name"] for field in config["parse_rule"]["fields"]] == ["title", "author", "host"]
+    assert collected("min(host)") == [("s0.org",)]
+
+
+def test_linked_data_is_told_from_its_breadcrumbs(add, collected, site):
+    def script(kind, count):
+        items = [{"@type": "ListItem", "position": n, "name": shop.name(n)} for n in range(count)]
+        return f'<script type="application/ld+json">{json.dumps({"@type": kind, "itemListElement": items})}</script>'
+
+    add(site.page("/", f"<html>{script('ItemList', 3)}{script('BreadcrumbList', 4)}"))
+    assert collected() == [(3,)]

@@ -70,3 +70,17 @@ def test_the_command_works_in_an_empty_folder_and_shows_rows_and_other_candidate
     shown = folder.seed("add", url, "--name", "shop").stdout
     assert "--pick 2" in shown
     assert shop.name(3) in shown
+
+
+@pytest.mark.parametrize("echo", ["", "&token=t0k3n%2Bfor%2Fall"])
+def test_a_key_goes_with_next_links_whether_or_not_they_repeat_it(add, collected, site, folder, echo):
+    def serve(visit):
+        if visit.query.get("token") != "t0k3n+for/all":
+            return Answer("", 401)
+        at = int(visit.query.get("at", 0))
+        return {"next": f"?at={at + 1}{echo}" if at < 2 else None, "data": [{"id": at}]}
+
+    config = add(site.page("/a1b2c3d4e5f6g7h8i9j0k1l2m3/list", serve) + "?token=t0k3n%2Bfor%2Fall")
+    assert "t0k3n" not in str(config)
+    assert "a1b2c3" not in str(config)
+    assert collected() == [(3,)]

@@ -107,7 +107,7 @@ def _values(
     has_text = any(re.search(r"\w", child.text_content or "") for child in node.iter(include_text=True))
     inside = children(node)
     is_styled = len(inside) == 1 and inside[0].tag in _STYLES and node.tag in ("a", "p") and bool(text_of(node))
-    is_whole = has_text or is_styled or (node.tag in _HEADINGS and node.css_first("a") is None)
+    is_whole = has_text or is_styled or node.tag == "pre" or (node.tag in _HEADINGS and node.css_first("a") is None)
     if node.tag == "time" and attributes.get("datetime"):
         yield place, node, "datetime"
     elif is_whole and (not in_text or node.tag == "a" or marks(node)):
@@ -122,7 +122,7 @@ def _values(
     elif attributes.get("itemprop") and attributes.get("content"):
         yield place, node, "content"
     yield from ((place, node, name) for name in attributes if not place and _IDS.fullmatch(name))
-    for child in inside if len(place) < 20 else ():
+    for child in inside if len(place) < 20 and node.tag != "pre" else ():
         label = _label(child)
         name = label if label and usual[label] > 1 else max(marks(child), key=usual.__getitem__, default="")
         yield from _values(child, (*place, f"{child.tag} {name}"), usual, in_text or is_whole)
@@ -150,6 +150,8 @@ def _informative(slots: list[_Slot], count: int) -> list[_Slot]:
                 has_all = all(found[0].attributes.get("title") for found in slot.nodes.values())
                 slot.attr = "title" if has_all else None
         slots = [slot for slot in slots if slot is not cut]
+    taken = {node.mem_id for slot in slots if not slot.attr for nodes in slot.nodes.values() for node in nodes}
+    slots = [slot for slot in slots if slot.attr or not _only_introduces(slot, taken)]
     kept: list[tuple[_Slot, dict[int, tuple[str, ...]]]] = []
     for slot in slots:
         values = slot.values()
@@ -165,6 +167,14 @@ def _informative(slots: list[_Slot], count: int) -> list[_Slot]:
         if not any(values.items() <= other.items() for _, other in kept):
             kept.append((slot, values))
     return [slot for slot, _ in kept]
+
+
+def _only_introduces(slot: _Slot, taken: set[int]) -> bool:
+    """As in `<p>by <a>Ann</a></p>`: its own words are always the same, and its parts are values themselves."""
+    nodes = [node for found in slot.nodes.values() for node in found]
+    parts = [child for node in nodes for child in children(node) if text_of(child)]
+    words = {re.sub(r"\W", "", node.text(deep=False)) for node in nodes}
+    return bool(parts) and len(words) == 1 and words != {""} and all(part.mem_id in taken for part in parts)
 
 
 def _is_passing_mention(slot: _Slot, slots: list[_Slot], count: int) -> bool:
@@ -212,7 +222,12 @@ def _names(slots: Sequence[_Slot], records: Sequence[LexborNode]) -> list[str]:
     def prominence(at: int) -> tuple[bool, bool, bool, int]:
         tags = [slots[at].first.tag, *(node.tag for node in islice(ancestors(slots[at].first), 2))]
         size = sum(len(values[0]) for values in set(slots[at].values().values()))
-        return names[at] in ("title", "name"), any(tag in _HEADINGS for tag in tags), "a" in tags, size
+        return (
+            names[at] in ("title", "name"),
+            any(tag in _HEADINGS for tag in tags),
+            "a" in tags or tags[0] in ("b", "strong"),
+            size,
+        )
 
     main = max(texts, key=prominence, default=None)
     if main is not None and (names[main] == "text" or prominence(main)[1]) and any(prominence(main)[:3]):
@@ -245,7 +260,7 @@ def _own_name(slot: _Slot, records: Sequence[LexborNode]) -> str:
         if holder.mem_id == record.mem_id or (holder is not node and text_of(holder) != text_of(node)):
             break
         for mark in sorted(marks(holder), key=lambda mark: not re.search(_TELLING, mark)):
-            words = [word for word in snake_case(_word(mark)).split("_") if word not in common]
+            words = [word for word in snake_case(_word(mark)).split("_") if word not in common and word != "color"]
             telling = [word for word in words if re.fullmatch(_TELLING, word)]
             name = "_".join(telling if len(telling) == 1 and len(words) > 2 else words[-2:])
             if name and not _VAGUE.fullmatch(name):

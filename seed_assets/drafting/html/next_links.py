@@ -6,6 +6,7 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from seed_assets.drafting.addresses import without_braces
 from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.html.css import ancestors, marks, tag_of
 from seed_assets.extraction.html.selectors import find, parse
@@ -27,7 +28,7 @@ def guesses(tree: LexborHTMLParser) -> Iterator[Keys]:
     for selector in islice(dict.fromkeys(_selectors(tree, links)), 4):
         yield {"type": "next_url", "selector": selector}
     for href in islice(dict.fromkeys(_href(link) for link in links if text_of(link).strip("[] ") == "2"), 2):
-        href = re.sub(r"\$\{\w+\}|[{}]", lambda found: found[0] if found[0][1:] else f"%{ord(found[0]):X}", href)
+        href = without_braces(href)
         numbers = list(_TWO.finditer(href)) or list(re.finditer(r"(?<=[=_/-])1(?!\d)", href))
         if numbers:
             number = next((found for found in numbers if "page" in href[: found.start()][-8:].lower()), numbers[-1])

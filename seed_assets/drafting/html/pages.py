@@ -122,13 +122,14 @@ def _embedded(tree: LexborHTMLParser, source: Source, limits: Limits, document: 
             page = source.model_copy(update={"source_type": "web_list"})
             for found in json_lists.candidates(page, limits, document, {"embedded": selector}):
                 if found.count > 1 and len(found.rule.get("fields", ())) > 1:
-                    is_menu = bool(_SETTINGS.search(found.rule["list_selector"]))
-                    is_menu = is_menu or ("ListItem" in found.example and found.count < 6)
+                    is_menu = _SETTINGS.search(found.rule["list_selector"])
                     yield replace(found, doubt="it seems to be the page's own settings" if is_menu else found.doubt)
 
 
 def _script_selector(script: LexborNode) -> str | None:
     kind = (script.attributes.get("type") or "").lower()
+    if kind == "application/ld+json" and (subject := re.search(r'"@type"\s*:\s*"(\w+)"', script.text())):
+        return None if subject[1] == "BreadcrumbList" else f'script:contains("{subject[1]}")[type="{kind}"]'
     if re.fullmatch(r"[\w/+.-]*json", kind):
         return next((f"script{name}" for name in names_for(script) if name[0] == "#"), f'script[type="{kind}"]')
     assigned = _ASSIGNED.search(script.text())

@@ -173,7 +173,7 @@ def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
     if fmean(outside) > 0.5:
         return score, "it is in the page's menus or margins"
     if linked > 0.85 and not facts > 0.5 and median(lengths) < 20:
-        return score * 0.3, None if len(records) >= 15 else "it is a few short links, like a menu"
+        return score * 0.3, None if len(records) >= 8 else "it is a few short links, like a menu"
     if parts < 2 and linked < 0.5 and records[0].tag not in ("li", "tr") and not marks(records[0]):
         return score * 0.2, "it is running text"
     if median(map(len, links)) > 12 or median(lengths) > 2000 or likeness < (0.45 if len(records) > 4 else 0.7):
