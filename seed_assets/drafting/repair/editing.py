@@ -41,7 +41,8 @@ def _child(node: yaml.Node, step: str | int) -> yaml.Node | None:
 
 def _replaced(text: str, node: yaml.Node, written: str) -> str:
     start: int = node.start_mark.index
-    return text[:start] + written + text[start + len(text[start : node.end_mark.index].rstrip()) :]
+    end = start + len(text[start : node.end_mark.index].rstrip())
+    return f"{text[:start]}{written}{text[end:]}"
 
 
 def _added(text: str, mapping: yaml.Node, entry: str) -> str:
