@@ -1,6 +1,7 @@
 """`seed add`: looks at a URL or file, and writes a source for it."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from seed_assets.drafting.layout import notes_of, yaml_of
 from seed_assets.drafting.sampling import Sampler
 from seed_assets.drafting.writing import inline, one_line
 from seed_assets.errors import ConfigError, SourceError
+from seed_assets.extraction.formats import head_of
 from seed_assets.extraction.html.text import text_of
 from seed_assets.extraction.page import Document
 from seed_assets.fetching.files import expand, is_remote
@@ -130,6 +132,8 @@ def _refuse_unexpected(source: Source, limits: Limits, document: Document, is_ap
     kind = finding.format_in(source, limits, document)
     if kind == "html" and is_api:
         raise SourceError(f"--api was given, but this is a web page. {_seen(source, limits, document)}")
+    if re.match(rb"HTTP/\d\S* \d{3}", head_of(document.body)):
+        raise SourceError("this is a whole HTTP response; save its body alone, which follows the first empty line")
     may_be_error = kind == "json" and not is_picked and isinstance(document.body, bytes)
     if may_be_error and (message := envelopes.error_in(json_lists.root_of(source, limits, document, {}))):
         raise SourceError(f"the reply reports an error: {one_line(message)}\nIf that is the data, add --pick 1")

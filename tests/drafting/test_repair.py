@@ -42,8 +42,16 @@ def assert_both_designs_are_read(folder, count=20):
         ),
         listing('<li><b>item {n}</b><i class="price">{other}</i><u>{price}</u></li>', range(5, 20)),
         shop.page(listing('<p class="row"><span>item {n}</span><span>{price}</span></p>', range(5, 20))),
+        shop.page(f'<ol class="all">{listing("<li><h3>item {n}</h3><em>{price}</em></li>", range(5, 20))}</ol>'),
     ],
-    ids=["all new", "respelled", "old selectors find other things", "one field misleads", "old list finds the menu"],
+    ids=[
+        "all new",
+        "respelled",
+        "old selectors find other things",
+        "one field misleads",
+        "old list finds the menu",
+        "menu and list",
+    ],
 )
 def test_a_list_is_mended_so_that_both_designs_are_read(folder, site, new):
     folder.source("shop", "web_list", site.page("/", listing(OLD, range(15))), key="name", parse_rule=RULE)

@@ -144,3 +144,8 @@ def test_a_feed_is_known(add, collected, site):
     config = add(site.page("/feed", f"<rss><channel>{item.format(1)}{item.format(2)}</channel></rss>".encode()))
     assert (config["source_type"], config["key"]) == ("feed", "id")
     assert collected("count(*), epoch(max(published))") == [(2, datetime(2024, 3, 25, 9, 5, tzinfo=UTC).timestamp())]
+
+
+def test_a_saved_response_with_its_headers_is_not_read_as_a_table(add, folder):
+    with pytest.raises(SourceError, match="body alone"):
+        add(folder.write("saved", "HTTP/1.1 200 OK\nDate: Mon, 25 Mar 2024\n\na,b\n1,2\n"))

@@ -21,7 +21,7 @@ _LOOKS = re.compile(
     r"truncate|border(-.*)?|rounded(-.*)?|shadow(-.*)?|container(-fluid)?|[mp][trblxyse]?-.*|[wh]-.*|fa[srb]?(-.*)?|"
     r"col(-(xs|sm|md|lg|xl|\d+).*)?|span\d+|(d|bg|gap|font|float|pull|items|justify|align|leading|space|max|min)-.*|"
     r"text-(xs|sm|base|lg|\d?xl|left|right|center|muted|white|\w+-\d+)|btn(-.*)?|"
-    r"(f|fs|fz|font|[mp][trbl])\d+(px)?|c?(blue|red|gr[ae]y|green|black|white)\d*",
+    r"(f|fs|fz|font|[mp][trbl])\d+(px)?|c?[dl]?(blue|red|gr[ae]y|green|black|white)\d*",
     re.IGNORECASE,
 )
 _GENERATED = re.compile(r"(css|sc|jsx|svelte|emotion)-.*|.*\d{3}.*|.*[-_]\d+|.*\d[a-zA-Z]+\d.*|_.*")

@@ -154,7 +154,7 @@ def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
         " ".join(text_of(part) for part in parts if part is not None) for parts in zip(sampled, besides, strict=True)
     ]
     lengths = list(map(_length, texts))
-    if not any(lengths):
+    if not any(map(text_of, sampled)):
         return 0, None
     shapes = [_shape(record) for record in sampled]
     counts = Counter(chain.from_iterable(shapes))

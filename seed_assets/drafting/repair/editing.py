@@ -40,7 +40,7 @@ def _child(node: yaml.Node, step: str | int) -> yaml.Node | None:
 
 
 def _replaced(text: str, node: yaml.Node, written: str) -> str:
-    start: int = node.start_mark.index
+    start = node.start_mark.index
     end = start + len(text[start : node.end_mark.index].rstrip())
     return f"{text[:start]}{written}{text[end:]}"
 
@@ -54,7 +54,7 @@ def _added(text: str, mapping: yaml.Node, entry: str) -> str:
     indent = " " * key.start_mark.column
     if isinstance(value, yaml.ScalarNode) and value.style not in ("|", ">"):
         return _after_line(text, value.end_mark.index, indent + entry)
-    return text[: key.start_mark.index] + entry + _line_end(text) + indent + text[key.start_mark.index :]
+    return f"{text[: key.start_mark.index]}{entry}{_line_end(text)}{indent}{text[key.start_mark.index :]}"
 
 
 def _extended(text: str, node: yaml.SequenceNode, wanted: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ class _Match:
     pairs: Pairs
     count: int
     strength: int
+    is_pure: bool  # nearly all of its records have what every old record had
 
 
 def verdicts(old: Design, new: Design) -> list[Verdict]:
@@ -42,7 +43,8 @@ def verdicts(old: Design, new: Design) -> list[Verdict]:
     if now == [before[field.name] for field in fields]:
         return []
     matches = [match for spellings in _lists(old, new) if (match := _match(old, new, spellings, fields, before))]
-    match = max(matches, key=lambda match: (match.strength, not match.spellings, match.count), default=None)
+    # Among equals the first wins: the present selector, or else the likeliest list.
+    match = max(matches, key=lambda match: (match.strength, match.is_pure), default=None)
     if match is None or not match.pairs:
         if all(any(value is not None for value in column) for column in now):
             return []
@@ -105,7 +107,10 @@ def _match(
         # One value in common may be chance, unless the list has hardly more.
         options = sorted((pairs for pairs in options if len(pairs) >= min(2, count)), key=len, reverse=True)[:10]
     pairs = max(options, key=strength, default=[])
-    return _Match(spellings, columns, pairs, count, strength(pairs))
+    constant = [name for name, found in columns.items() if found and None not in before[name]]
+    best = [max(columns[name].values(), key=lambda now: len(agreeing(before[name], now, pairs))) for name in constant]
+    is_pure = all(column.count(None) <= 0.1 * count for column in best)
+    return _Match(spellings, columns, pairs, count, strength(pairs), is_pure)
 
 
 def _list_verdict(old: Design, new: Design, match: _Match, fields: list[Field], before: dict[str, Column]) -> Verdict:
