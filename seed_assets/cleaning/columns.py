@@ -1,5 +1,6 @@
 """One field's column through cleaning: its cells, their text, their values, and the findings on the way."""
 
+import re
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -9,6 +10,8 @@ from seed_assets.cleaning.parsed import MARKS, Parsed, kept, patched, per_distin
 from seed_assets.cleaning.text import is_null_word, prepare
 from seed_assets.config.rule import Field
 from seed_assets.errors import SourceError
+
+_HIDDEN_HOST = re.compile(r"(https?://[^/]*)?\$\{\w+\}")
 
 
 @dataclass(frozen=True)
@@ -130,8 +133,12 @@ def _resolved(links: pl.Series, bases: pl.Series) -> Parsed:
     from seed_assets.fetching.links import resolve
 
     def absolute(pair: str | None) -> str | None:
+        if pair is None:
+            return None
+        base, link = pair.split("\0", 1)
         try:
-            return None if pair is None else resolve(*pair.split("\0", 1))
+            # Where a secret has been taken out of its host, it is absolute already and no longer parses.
+            return link if _HIDDEN_HOST.match(link) else resolve(base, link)
         except ValueError:
             return None
 

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import polars as pl
 
 from seed_assets.config.rule import Field
+from seed_assets.config.secrets import redact
 from seed_assets.extraction.page import Document
 
 CHUNK_BYTES = 16 * 2**20
@@ -59,7 +60,9 @@ class CellChunk:
 
 def origin(selector: str, document: Document) -> str:
     """The value of one of `ORIGINS`."""
-    return document.url if selector == "_url" else datetime.fromtimestamp(document.fetched_at, UTC).isoformat()
+    if selector == "_url":
+        return redact(document.url)
+    return datetime.fromtimestamp(document.fetched_at, UTC).isoformat()
 
 
 def origin_fields(fields: Sequence[Field]) -> frozenset[str]:

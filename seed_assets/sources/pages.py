@@ -47,6 +47,10 @@ class Level:
         """None for a reply that says that it has no content."""
         if reply.entry.status == 204:
             return None
+        if reply.entry.status == 202:
+            raise SourceError(
+                "HTTP 202: the server has taken the request, but its answer is not ready; run again later"
+            )
         part = _BYTE_RANGE.fullmatch(reply.headers.get("content-range", ""))
         if part and int(part[1]) + 1 < int(part[2]) and "range" not in map(str.lower, self.source.headers):
             raise SourceError(f"the reply is only a part of the file: {part[0]}")

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from seed_assets.sources import dry_run, staging
+from seed_assets.sources import staging
 from tests.support.folder import fields
 from tests.support.site import Answer
 
@@ -24,6 +24,7 @@ def small_batches(monkeypatch):
         (Answer("<html><body><h1>Log in</h1></body></html>"), "HTML"),
         (Answer({"message": "Slow down"}), "other fields"),
         (Answer(status=404), "404"),
+        (Answer({"id": 7, "v": "queued"}, 202), "not ready"),
     ],
 )
 def test_a_bad_reply_leaves_the_stored_rows_as_they_were(folder, site, answer, cause):
@@ -109,8 +110,7 @@ def test_a_replay_rebuilds_merged_history_with_no_request_and_a_dry_run_only_tel
     site.visits.clear()
     news(folder, site, score={"selector": "i", "type": "int"})
     before = {path: path.read_bytes() for path in folder.root.glob("data/[cr]*/**/*") if path.is_file()}
-    project = folder.load()
-    told = dry_run.changes(project, project.sources["s"], [""])
+    told = folder.dry_run()
     assert all(part in told for part in ("field score would be added", "2 cells", 'title="b": null -> 3'))
     assert {path: path.read_bytes() for path in folder.root.glob("data/[cr]*/**/*") if path.is_file()} == before
     folder.collect("s", mode="replay")

@@ -40,3 +40,12 @@ def test_a_secret_that_is_an_ordinary_word_stays_out_of_origins_and_archived_err
     assert folder.collect("s").status == "failed"
     assert folder.values("SELECT origin FROM sources.s") == [site.url + "/r?k=${DOOR_KEY}"]
     assert "marmoset" not in str(folder.rows(f"SELECT t::VARCHAR FROM '{folder.root}/data/raw/s/*.parquet' t"))
+
+
+def test_a_url_that_is_a_secret_as_a_whole_stays_out_of_the_fields_that_take_it(folder, site):
+    url = site.page("/shared/canary-link/rows", [{"n": 1}])
+    folder.write(".env", f"FEED={url}")
+    rule = {"fields": fields(n="int", text={"selector": "_url"}, link={"selector": "_url", "type": "url"})}
+    folder.source("s", "api", "${FEED}", parse_rule=rule)
+    folder.collect("s")
+    assert folder.rows("SELECT text, link, _url FROM sources.s") == [("${FEED}",) * 3]
