@@ -3,8 +3,10 @@
 import math
 from dataclasses import astuple, dataclass
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from seed_assets.config.source import Source
+from seed_assets.config.windows import span_of
 
 _LEAST_GRACE = timedelta(minutes=5)
 
@@ -39,7 +41,9 @@ def freshness(source: Source, succeeded_at: datetime | None, now: datetime) -> f
         return 1.0
     if succeeded_at is None:
         return 0.0
-    if (due := next_due(source, succeeded_at)) is None:
+    end = source.partition and source.partition.end
+    has_ended = end and span_of(end, ZoneInfo(source.timezone))[1] < succeeded_at  # so runs find nothing to do
+    if has_ended or (due := next_due(source, succeeded_at)) is None:
         return 1.0
     period = (next_due(source, due) or due).timestamp() - due.timestamp()
     allowed = due.timestamp() - succeeded_at.timestamp() + max(period / 2, _LEAST_GRACE.total_seconds())

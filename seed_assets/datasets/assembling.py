@@ -1,5 +1,6 @@
 """A dataset's table, from its inputs to one sorted Parquet file."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,13 +50,15 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
             table, holes = impute(work, dataset, dataset.impute, table)
         columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
         size = max(2048, min(122_880, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
-        rows = f"SELECT {columns} FROM {table.relation} ORDER BY {_order(table, key)}"
+        rows = f"SELECT {columns} FROM {table.relation} {_order(dataset, table, key)}"
         file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
     return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
 
 
-def _order(table: Table, key: list[str]) -> str:
-    """By key. Without one, rows keep the order in which they were collected."""
+def _order(dataset: Dataset, table: Table, key: list[str]) -> str:
+    """By key. Without one, rows keep the order in which they were collected, or that their query asks for."""
     if key:
-        return f"{listed(key)}, hash({listed(table.fields)})"
-    return listed(table.links or table.fields)
+        return f"ORDER BY {listed(key)}, hash({listed(table.fields)})"
+    if re.search(r"\border\s+by\b", dataset.sql or "", re.IGNORECASE):
+        return ""
+    return f"ORDER BY {listed(table.links or table.fields or ['_suspect'])}"

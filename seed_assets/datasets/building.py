@@ -22,7 +22,7 @@ from seed_assets.datasets.staleness import Upstream, digest, has_outputs, is_vol
 from seed_assets.datasets.summarising import summarise
 from seed_assets.datasets.workspace import Workspace, explaining, move, workspace
 from seed_assets.errors import DatasetError
-from seed_assets.storage import locks, paths, sql, views, warehouse
+from seed_assets.storage import fencing, locks, paths, sql, views, warehouse
 from seed_assets.storage.warehouse import dataset_table
 
 _NEVER_BUILT = DatasetResult("failed")
@@ -118,6 +118,7 @@ def _build(
     for kind, file in (stored | {"rows": built.file}).items():
         move(file, dataset_table(root, dataset.name, kind))
     if not built.holes:
+        fencing.check()
         dataset_table(root, dataset.name, "holes").unlink(missing_ok=True)
     return result
 

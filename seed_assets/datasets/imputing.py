@@ -13,6 +13,8 @@ from seed_assets.datasets.workspace import Workspace
 from seed_assets.errors import DatasetError
 from seed_assets.storage.sql import name, text
 
+_PLACES_OF_A_FLOAT, _PLACES_OF_A_DECIMAL = 18, 6  # to which a filled int, and a filled decimal, are worked out
+
 
 def impute(work: Workspace, dataset: Dataset, rule: Impute, table: Table) -> tuple[Table, str | None]:
     """Gives the filled table, and a table of the holes if the dataset has a `time`."""
@@ -35,7 +37,7 @@ def impute(work: Workspace, dataset: Dataset, rule: Impute, table: Table) -> tup
         line = timeline(work, table, time, by, numbers)
     work.run("""CREATE TABLE work.fills (_id BIGINT, number INTEGER, value VARCHAR);
                 CREATE TABLE work.holes (field VARCHAR, _series BIGINT, _after BIGINT, _before BIGINT)""")
-    filled = []
+    filled = {}
     for number, field in enumerate(numbers):
         runs = _runs(work, line, field, rule.max_gap) if line else None
         if line and runs and rule.numeric == "linear":
@@ -45,8 +47,10 @@ def impute(work: Workspace, dataset: Dataset, rule: Impute, table: Table) -> tup
         (count,) = work.row(f"""
             INSERT INTO work.fills SELECT _id, {number}, _value::VARCHAR FROM ({values})
             WHERE _value IS NOT NULL AND _id IN (SELECT _id FROM {table.relation} WHERE {_wanting(field)})""")
-        filled += [field] * bool(count)
-    relation = _applied(table, chosen, {field: numbers.index(field) for field in filled})
+        if count:
+            filled[field] = number
+            fields[field] = msgspec.structs.replace(fields[field], type=_type_with_fills(work, table, field, number))
+    relation = _applied(table, {field: fields[field].type for field in chosen}, filled)
     found = work.table("listed_holes", holes(line, dataset.name, "work.holes")) if line else None
     return replace(table, relation=relation, fields=fields), found
 
@@ -137,20 +141,34 @@ def _difference(kind: str, high: str, low: str) -> str:
 
 
 def _offset(kind: str, start: str, distance: str) -> str:
-    """An exact number keeps its type. Only the distance is a float, so a large value keeps its last digits."""
+    """Of an exact number only the distance is a float, so a large value keeps its last digits."""
     if kind == "DOUBLE":
         return f"{start} + {distance}"
-    return f"({start} + round({distance}, {scale(kind)})::DECIMAL(38, {scale(kind)}))::{kind}"
+    places = _PLACES_OF_A_FLOAT if kind == "BIGINT" else max(scale(kind) or 0, _PLACES_OF_A_DECIMAL)
+    return f"{start} + ({distance})::VARCHAR::DECIMAL(38, {places})"
 
 
-def _applied(table: Table, chosen: Sequence[str], filled: dict[str, int]) -> str:
+def _type_with_fills(work: Workspace, table: Table, field: str, number: int) -> str:
+    """The field's own type, unless that would round a filled value."""
+    kind = table.fields[field].type
+    if (own := scale(kind)) is None:
+        return kind
+    places, large = work.row(f"""
+        SELECT max(length(rtrim(split_part(value, '.', 2), '0'))),
+               (SELECT max(abs({name(field)}::DOUBLE)) >= 1e15 FROM {table.relation})
+        FROM work.fills WHERE number = {number}""")
+    return kind if places <= own else "DOUBLE" if kind == "BIGINT" and not large else f"DECIMAL(38,{places})"
+
+
+def _applied(table: Table, chosen: dict[str, str], filled: dict[str, int]) -> str:
+    """`chosen` has each field's type, and `filled` its number in `work.fills`."""
     values = {column: name(column) for column in table.shown}
-    for field in chosen:
+    for field, kind in chosen.items():
         column = table.fields[field]
-        fill = f"_fill_{filled[field]}::{column.type}" if field in filled else f"NULL::{column.type}"
-        if column.type == "VARCHAR":
+        fill = f"_fill_{filled[field]}::{kind}" if field in filled else f"NULL::{kind}"
+        if kind == "VARCHAR":
             fill = f"CASE WHEN r.{_wanting(field)} THEN 'unknown' END"
-        values[field] = f"coalesce({name(field)}, {fill})"
+        values[field] = f"coalesce({name(field)}::{kind}, {fill})"
         values[flag(field)] = f"({fill}) IS NOT NULL" + f" OR {name(flag(field))}" * column.flagged
     fills = "".join(f", max(CASE WHEN number = {n} THEN value END) AS _fill_{n}" for n in filled.values())
     columns = "".join(f"{value} AS {name(column)}, " for column, value in values.items())

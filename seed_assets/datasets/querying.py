@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
+import duckdb
+
 from seed_assets.config.dataset import Dataset
 from seed_assets.datasets.inputs import Inputs
 from seed_assets.datasets.repeats import marked, split_repeats
 from seed_assets.datasets.results import Column
-from seed_assets.datasets.tables import Table, distinct_names, flag, listed
+from seed_assets.datasets.tables import Table, distinct_names, flag, listed, with_stand_ins
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.errors import DatasetError
 from seed_assets.storage.sql import name
@@ -24,43 +26,69 @@ _PLAIN_TYPES = {
 def query(work: Workspace, dataset: Dataset, statement: str, inputs: Inputs) -> Table:
     bare = [inputs.datasets[input].table for input in dataset.dataset_inputs]
     bare += [inputs.sources[id].table for id in dataset.source_inputs if id not in dataset.dataset_inputs]
-    unknown = [table.name for table in bare if not table.known]
-    with explaining(f"`sql`, while not all fields of {' and '.join(unknown)} are known," if unknown else "`sql`"):
+    known = all(table.known for table in bare)
+    with explaining("`sql`"):
         if len(work.db.extract_statements(statement)) != 1:
             raise DatasetError("`sql` must be one SELECT statement")
         work.run("CREATE SCHEMA sources")
-        for id in dataset.source_inputs:
-            work.run(f"CREATE VIEW sources.{name(id)} AS {inputs.sources[id].view}")
+        views = {
+            f"sources.{name(id)}": (inputs.sources[id].view, inputs.sources[id].table) for id in dataset.source_inputs
+        }
         for table in bare:
-            columns = listed(table.shown or ["_suspect"])
-            work.run(
-                f"CREATE VIEW main.{name(table.name)} AS SELECT {columns} FROM {table.relation} WHERE NOT _suspect"
-            )
+            sound = f"SELECT {listed(table.shown or ['_suspect'])} FROM {table.relation} WHERE NOT _suspect"
+            views[f"main.{name(table.name)}"] = sound, table
+        statement = _bound(work, statement, views)
         answer = work.table("answer", statement)
-        _check_names(work.db.sql(statement).columns)
+        _check_names(work.db.sql(statement).columns, known)
         types = work.types(answer)
         plain = {field: _plain(work, answer, field, kind) for field, kind in types.items() if field not in _BOOKKEEPING}
         suspect = "coalesce(_suspect::BOOLEAN, false)" if "_suspect" in types else "false"
         issues = "nullif(_issues::VARCHAR[], [])" if "_issues" in types else "NULL::VARCHAR[]"
-        answer_table = Table(dataset.name, answer, _described(plain, bare), {})
+        answer_table = with_stand_ins(Table(dataset.name, answer, _described(plain, bare), {}, known), dataset)
         flags = answer_table.shown[len(answer_table.fields) :]
         values = [
-            *(f"{name(field)}::{plain[field]} AS {name(field)}" for field in answer_table.fields),
+            *(f"{name(field)}::{column.type} AS {name(field)}" for field, column in answer_table.fields.items()),
             *(f"coalesce({name(column)}, false) AS {name(column)}" for column in flags),
         ]
         rows = f"""(
-            SELECT {", ".join(values)}, {suspect} AS _suspect, {issues} AS _issues, false AS _conflict
-            FROM {answer})"""
+            SELECT {", ".join([*values, suspect])} AS _suspect, {issues} AS _issues, false AS _conflict
+            FROM {answer_table.relation})"""
         key = answer_table.find(dataset.key, "key")
         return replace(answer_table, relation=marked(*split_repeats(work, rows, key, "answer")))
 
 
-def _check_names(columns: list[str]) -> None:
+def _bound(work: Workspace, statement: str, views: dict[str, tuple[str, Table]]) -> str:
+    """Makes the views, and gives the statement to run.
+
+    An input whose fields are not known yet gets a null column for each name that is missed. If that does not help,
+    the answer is empty.
+    """
+    missed: list[str] = []
+    while True:
+        for view, (rows, table) in views.items():
+            nulls = [f", NULL AS {name(field)}" for field in missed if not (table.known or table.spelling(field))]
+            work.run(f"CREATE OR REPLACE VIEW {view} AS SELECT *{''.join(nulls)} FROM ({rows})")
+        try:
+            work.db.sql(statement)
+        except duckdb.BinderException as error:
+            if all(table.known for _, table in views.values()):
+                raise
+            if (
+                not (column := re.search(r'column (?:named )?"([^"]+)"', str(error), re.IGNORECASE))
+                or column[1] in missed
+            ):
+                return "SELECT false AS _suspect WHERE false"
+            missed.append(column[1])
+        else:
+            return statement
+
+
+def _check_names(columns: list[str], known: bool) -> None:
     fields = [column for column in columns if column not in _BOOKKEEPING]
     distinct_names(columns, "in `sql`, leave one out or rename it with AS")
     if hidden := [field for field in fields if field.startswith("_")]:
         raise DatasetError(f'`sql` gives the column "{hidden[0]}", but no field may start with "_"; name it with AS')
-    if not fields:
+    if known and not fields:
         raise DatasetError("`sql` gives no field")
 
 

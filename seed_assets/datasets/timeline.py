@@ -48,11 +48,15 @@ def timeline(work: Workspace, table: Table, time: str, by: Sequence[str], fields
                   FROM {times} JOIN {units} USING (_series))""",
     )
     # The lower quartile is the usual distance even when most points are absent, or a few are off the beat.
+    steps = f"SELECT _series, quantile_disc(_distance, 0.25) AS _own FROM {spaced} GROUP BY ALL"
+    # A distance that never recurs is no beat: such a series is a sparse one among the others.
     series = work.table(
         "series",
-        f"""SELECT _series, _label, _unit, _step
-            FROM (SELECT _series, quantile_disc(_distance, 0.25) AS _step FROM {spaced} GROUP BY ALL)
-            JOIN {units} USING (_series) JOIN {labels} USING (_series)""",
+        f"""SELECT _series, _label, _unit, if(_beats > 1, _own, least(_own, _usual)) AS _step
+            FROM (SELECT *, quantile_disc(_own, 0.25) FILTER (_beats > 1) OVER (PARTITION BY _unit) AS _usual
+                  FROM (SELECT _series, _unit, _own, count_if(round(_distance / _own, 1) = 1) AS _beats
+                        FROM {spaced} JOIN ({steps}) USING (_series) JOIN {units} USING (_series) GROUP BY ALL))
+            JOIN {labels} USING (_series)""",
     )
     points = work.table(
         "points",

@@ -20,6 +20,8 @@ from seed_assets.storage.warehouse import columns_of, dataset_table, fields_in
 
 Row = dict[str, Any]
 
+_MOST_ALIKE = 3
+
 
 @dataclass(frozen=True)
 class CellTrace:
@@ -49,19 +51,14 @@ def trace(
     if not (dataset or source):
         known = [*project.datasets, *project.sources]
         raise ConfigError(f'no source or dataset is named "{name}"{suggestion(id, known, "names")}')
-    file = dataset_table(project.root, name) if dataset else paths.source_table(project.root, id)
-    if not file.exists():
+    if not (rows := _stored(project, id, not dataset)):
         raise SeedError(f"{name} has no rows yet; `seed run {id}` collects it")
     if dataset:
         _relink(project, dataset)
     with sql.connect((dataset or project.sources[id]).timezone) as db:
-        rows = views.scan(file) if dataset else f"(FROM {views.scan(file)} WHERE NOT _duplicate)"
         condition, values = _condition(name, fields_in(columns_of(db, rows)), conditions)
-        [(count,)] = db.execute(f"SELECT count(*) FROM {rows} WHERE {condition}", values).fetchall()
-        found = _rows(db, f"FROM {rows} WHERE {condition} LIMIT {most}", values)
-        if dataset:
-            return count, _dataset_traces(db, project, dataset, found)
-    return count, trace_rows(project, project.sources[id], found)
+        count, found = _matching(db, f"FROM {rows} WHERE {condition}", values, most)
+        return count, _traces(db, project, id, not dataset, found)
 
 
 def _relink(project: Project, dataset: Dataset) -> None:
@@ -110,16 +107,68 @@ def _dataset_traces(
             elif part := parts.get(tuple(place)):
                 row_trace.parts.append(part)
             else:
-                row_trace.remarks.append(f"{input} has changed since this was built; `seed run` builds it again")
+                row_trace.remarks.append(f"the row of {input} that it was built from is no longer stored")
     for row_trace, row in zip(traces, rows, strict=True):
+        if stale:
+            row_trace.remarks.append("its config or inputs have changed since it was built; `seed run` builds it again")
         used = {input for input, links in result.lineage.items() if row[links[0]] is not None}
         for field, column in result.fields.items():
             origins = [f"{origin.input}.{origin.field}" for origin in column.origins if origin.input in used]
-            how = _imputation(dataset, column.type) if column.flagged and row[flag(field)] else None
+            inherited = _imputed_in(row_trace.parts).intersection(origins)
+            how = None
+            if column.flagged and row[flag(field)]:
+                how = f"imputed in {inherited.pop()}" if inherited else _imputation(dataset, column.type)
             row_trace.cells.append(CellTrace(field, row[field], origins, how))
-        if dataset.sql:
-            row_trace.remarks.append(f"its SQL reads {', '.join(dataset.inputs)}: ask `seed why` of those next")
+        for input in dataset.inputs if dataset.sql else ():
+            remark, alike = _alike_in(db, project, dataset, input, row)
+            row_trace.remarks.append(remark)
+            row_trace.parts.extend(alike)
     return traces
+
+
+def _imputed_in(parts: Sequence[RowTrace | DatasetTrace]) -> set[str]:
+    return {
+        f"{p.dataset}.{cell.field}" for p in parts if isinstance(p, DatasetTrace) for cell in p.cells if cell.imputed
+    }
+
+
+def _alike_in(
+    db: duckdb.DuckDBPyConnection, project: Project, dataset: Dataset, input: str, row: Row
+) -> tuple[str, Sequence[RowTrace | DatasetTrace]]:
+    """A query can mix any rows, so these are only the input's rows that agree with `row` on the key's fields."""
+    from_source = input not in dataset.dataset_inputs
+    rows = _stored(project, input, from_source)
+    held = {field.lower() for field in columns_of(db, rows)} if rows else set()
+    shared = [field for field in row if field.lower() in held.intersection(map(str.lower, dataset.key))]
+    if not shared:
+        return f"its SQL reads {input}, which has no field of its key: ask `seed why {input}` next", []
+    same = " AND ".join(f"{sql.name(field)}::VARCHAR IS NOT DISTINCT FROM ?::VARCHAR" for field in shared)
+    count, found = _matching(db, f"FROM {rows} WHERE {same}", [row[field] for field in shared], _MOST_ALIKE)
+    number = f"{count:,} {'row has' if count == 1 else 'rows have'}"
+    more = f" (the first {len(found)} follow)" * (count > len(found))
+    remark = f"its SQL reads {input}, where {number} the same {', '.join(shared)}{more}"
+    return remark, _traces(db, project, input, from_source, found)
+
+
+def _stored(project: Project, name: str, from_source: bool) -> str | None:
+    file = paths.source_table(project.root, name) if from_source else dataset_table(project.root, name)
+    if not file.exists():
+        return None
+    scan = views.scan(file)
+    return f"(FROM {scan} WHERE NOT _duplicate)" if from_source else f"(SELECT *, file_row_number AS _row FROM {scan})"
+
+
+def _matching(db: duckdb.DuckDBPyConnection, query: str, values: Sequence[object], most: int) -> tuple[int, list[Row]]:
+    [(count,)] = db.execute(f"SELECT count(*) {query}", values).fetchall()
+    return count, _rows(db, f"{query} LIMIT {most}", values)
+
+
+def _traces(
+    db: duckdb.DuckDBPyConnection, project: Project, name: str, from_source: bool, rows: Sequence[Row]
+) -> Sequence[RowTrace | DatasetTrace]:
+    if from_source:
+        return trace_rows(project, project.sources[name], rows)
+    return _dataset_traces(db, project, project.datasets[name], rows)
 
 
 def _input_traces(
@@ -131,16 +180,12 @@ def _input_traces(
     # A dataset's row is named by its place, which after a change may be another row's.
     if input not in (project.sources if from_source else project.datasets) or (stale and not from_source):
         return {}
-    columns = ("_walk", "_page", "_record") if from_source else ("file_row_number",)
-    file = paths.source_table(project.root, input) if from_source else dataset_table(project.root, input)
+    if not (stored := _stored(project, input, from_source)):
+        return {}
+    columns = ("_walk", "_page", "_record") if from_source else ("_row",)
     one = " AND ".join(f"{column} = ?" for column in columns)
-    select = "*" if from_source else "*, file_row_number"
-    rows = [row for place in places for row in _rows(db, f"SELECT {select} FROM {views.scan(file)} WHERE {one}", place)]
-    traces: Sequence[RowTrace | DatasetTrace] = (
-        trace_rows(project, project.sources[input], rows)
-        if from_source
-        else _dataset_traces(db, project, project.datasets[input], rows)
-    )
+    rows = [row for place in places for row in _rows(db, f"FROM {stored} WHERE {one}", place)]
+    traces = _traces(db, project, input, from_source, rows)
     return {tuple(row[column] for column in columns): found for row, found in zip(rows, traces, strict=True)}
 
 

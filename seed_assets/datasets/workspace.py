@@ -16,7 +16,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.settings import Settings
 from seed_assets.errors import DatasetError
 from seed_assets.storage import paths, sql, views
-from seed_assets.storage.files import replacing
+from seed_assets.storage.files import replacing, scratch
 from seed_assets.storage.warehouse import columns_of
 
 _MEMORY = 2**30  # beyond this DuckDB works on disk
@@ -55,7 +55,7 @@ class Workspace:
         """A stored table as it is now, whatever replaces it during the build. None if there is no such file."""
         copy = self.folder / f"{name}.parquet"
         try:
-            os.link(file, copy)
+            os.link(file.resolve(), copy)
         except FileNotFoundError:
             return None
         except OSError:
@@ -73,22 +73,17 @@ def workspace(project: Project, dataset: Dataset) -> AbstractContextManager[Work
 
 
 @contextmanager
-def workspace_in(folder: Path, settings: Settings, timezone: str) -> Iterator[Workspace]:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+def workspace_in(parent: Path, settings: Settings, timezone: str) -> Iterator[Workspace]:
     memory = max(_MEMORY_OF_A_THREAD, min(_MEMORY, (settings.memory or 2 * _MEMORY) // 2))
     threads = min(settings.workers or os.cpu_count() or 1, memory // _MEMORY_OF_A_THREAD)
-    try:
-        with sql.connect(timezone) as db:
-            db.execute(f"""
+    with scratch(parent) as folder, sql.connect(timezone) as db:
+        db.execute(f"""
                 SET memory_limit = '{memory}B'; SET threads = {threads}; SET enable_external_file_cache = false;
                 SET temp_directory = {sql.text(folder / "spill")};
                 SET allowed_directories = [{sql.text(folder)}, {sql.text(glob.escape(str(folder)))}];
                 CREATE SCHEMA work""")
-            sql.seal(db)
-            yield Workspace(db, folder)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        sql.seal(db)
+        yield Workspace(db, folder)
 
 
 @contextmanager

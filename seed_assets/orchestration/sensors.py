@@ -36,14 +36,13 @@ _NEVER = Mark(0)
 
 
 def sensors_of(project: Project) -> list[dg.SensorDefinition]:
-    if not project.sources:
-        return []
-    return [_sensor(project, look) for look in (due_sources, inbox, stale_datasets, outbox)]
+    looks = (due_sources, inbox, stale_datasets) if project.sources else ()
+    return [_sensor(project, look) for look in (*looks, outbox)]
 
 
 def due_sources(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg.RunRequest]:
     """Runs each source when its `schedule` says so: once, however many times were missed."""
-    now, due = datetime.now(UTC), []
+    now, due, instants = datetime.now(UTC), [], {}
     for source in project.sources.values():
         if not source.schedule:
             marks.pop(source.id, None)
@@ -51,14 +50,15 @@ def due_sources(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Itera
         if source.id not in marks:
             status = read_status(project.root, source.id)
             marks[source.id] = Mark((status.ran_at if status and status.ran_at else now).timestamp())
-        instant = next_due(source, datetime.fromtimestamp(marks[source.id].at, UTC))
+        instant = instants[source.id] = next_due(source, datetime.fromtimestamp(marks[source.id].at, UTC))
         if instant and instant <= now and naming.source_key(source.id) not in busy:
             due.append(source)
     coming = busy | {naming.source_key(source.id) for source in due}
     for source in sorted(due, key=lambda source: -source.priority):
         if not ((supplier := supplier_of(source)) and naming.source_key(supplier.source) in coming):
             marks[source.id] = Mark(now.timestamp())
-            yield from _collect(project, source)
+            # A daemon that dies between starting a run and storing the marks leaves its successor the same instant.
+            yield from _collect(project, source, once=f"{source.id} {instants[source.id]}")
 
 
 def inbox(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[dg.RunRequest]:
@@ -83,9 +83,8 @@ def stale_datasets(project: Project, busy: set[dg.AssetKey], marks: Marks) -> It
     for name, dataset in project.datasets.items():
         if naming.dataset_key(name) in busy:
             continue
-        if not (
-            is_stale(project, dataset) or is_due(project, dataset) or set(chosen).intersection(dataset.dataset_inputs)
-        ):
+        behind = is_stale(project, dataset) or is_due(project, dataset, remote=False)
+        if not (behind or set(chosen).intersection(dataset.dataset_inputs)):
             marks.pop(name, None)
             continue
         upstream, mark = upstream_of(project, dataset), marks.get(name, _NEVER)
@@ -109,7 +108,7 @@ def outbox(project: Project, busy: set[dg.AssetKey], marks: Marks) -> Iterator[d
     yield from ()
 
 
-def _collect(project: Project, source: Source) -> Iterator[dg.RunRequest]:
+def _collect(project: Project, source: Source, once: str | None = None) -> Iterator[dg.RunRequest]:
     try:
         keys = selecting.work_of(project, source, selecting.Request())
     except Exception as error:  # it must not keep the other sources from their runs
@@ -117,6 +116,7 @@ def _collect(project: Project, source: Source) -> Iterator[dg.RunRequest]:
         return
     if keys is not None:
         yield dg.RunRequest(
+            run_key=once,
             asset_selection=[naming.source_key(source.id)],
             run_config=orders.run_config("due", keys if source.partition else None),
             tags={"dagster/priority": str(source.priority)},
@@ -129,7 +129,7 @@ def _sensor(
     @dg.sensor(
         name=look.__name__,
         description=look.__doc__,
-        asset_selection=dg.AssetSelection.all(),
+        asset_selection=dg.AssetSelection.all() if project.sources else None,
         minimum_interval_seconds=_INTERVAL,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )

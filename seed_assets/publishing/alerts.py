@@ -1,4 +1,4 @@
-"""Tells of each source or dataset whose state has changed for the worse, or back. It reads what the runs stored."""
+"""Tells when the config, a source or a dataset has changed for the worse, or back. It reads what the runs stored."""
 
 import uuid
 from collections.abc import Iterator
@@ -56,6 +56,7 @@ def _event(project: Project, now: _Condition, before: str | None) -> dict[str, o
 
 
 def _conditions(project: Project, db: state.Db) -> Iterator[_Condition]:
+    yield _Condition("config", "failed" if project.errors else None, "; ".join(map(str, project.errors)))
     for id in project.sources:
         if not (status := read_status(project.root, id)):
             continue

@@ -12,14 +12,17 @@ from seed_assets.datasets.staleness import digest
 from seed_assets.publishing import state, versions
 
 
-def is_due(project: Project, dataset: Dataset) -> bool:
-    """Whether `shipping.ship` has work to do, even if the dataset itself is up to date."""
+def is_due(project: Project, dataset: Dataset, *, remote: bool = True) -> bool:
+    """Whether `shipping.ship` has work to do, even if the dataset itself is up to date.
+
+    Without `remote`, no Postgres server is asked whether it still has its table.
+    """
     root, result = project.root, read_result(project.root, dataset.name)
     if result is None or result.status == "failed":
         return False
     return bool(
         failure_of(root, dataset.name)
-        or due_exports(root, dataset, result)
+        or due_exports(root, dataset, result, remote=remote)
         or (is_unoffered(root, dataset, result) and free_number(root, dataset.name, dataset.timezone))
     )
 
@@ -39,13 +42,22 @@ def free_number(root: Path, dataset: str, timezone: str) -> str | None:
     return versions.next_version(versions.highest(root, dataset), datetime.now(ZoneInfo(timezone)).date())
 
 
-def due_exports(root: Path, dataset: Dataset, result: DatasetResult) -> list[Export]:
+def due_exports(root: Path, dataset: Dataset, result: DatasetResult, *, remote: bool = True) -> list[Export]:
     return [
         export
         for export in (dataset.export if result.columns else ())
         if state.mark(root, export_subject(dataset, export)) != export_basis(export, result)
-        or not (export.postgres or file_at(root, export.address).exists())
+        or ((remote or not export.postgres) and _is_gone(root, export, export.table or dataset.name))
     ]
+
+
+def _is_gone(root: Path, export: Export, table: str) -> bool:
+    from seed_assets.publishing.exports import postgres, sqlite
+
+    if export.postgres:
+        return postgres.lacks(export.postgres, table)
+    file = file_at(root, export.address)
+    return not file.exists() or bool(export.sqlite and sqlite.lacks(file, table))
 
 
 def export_subject(dataset: Dataset, export: Export) -> str:

@@ -12,9 +12,9 @@ from seed_assets.storage.walks import Ledger, Walk
 
 def prune_source(root: Path, source: str, pruner: Pruner) -> None:
     with locks.holding(root, f"source-{source}"), Ledger(root, source) as ledger, Archive(root, source) as archive:
-        stored = ledger.stored()
-        spent = _spent(paths.source_table(root, source), stored, pruner.before)
-        needed = {walk.id for walk in [*stored, *ledger.pending()]} - spent
+        stored, holding = ledger.stored(), _walks_in(paths.source_table(root, source))
+        spent = set() if holding is None else _spent(stored, holding, pruner.before)
+        needed = {walk.id for walk in [*stored, *ledger.pending()]}.union(holding or ()) - spent
         files = [file for file in archive.unneeded(needed) if pruner.is_old(file)]
         if not pruner.dry_run:
             ledger.forget(spent)
@@ -25,11 +25,14 @@ def prune_source(root: Path, source: str, pruner: Pruner) -> None:
         pruner.remove_drafts(paths.raw_dir(root, source), paths.source_dir(root, source))
 
 
-def _spent(table: Path, stored: list[Walk], before: float) -> set[int]:
-    """Merged walks whose every row has been fetched again since."""
+def _walks_in(table: Path) -> set[int] | None:
     if not table.exists():
-        return set()
-    holding = set(pl.scan_parquet(table, glob=False).select(pl.col("_walk").unique()).collect().to_series())
+        return None
+    return set(pl.scan_parquet(table, glob=False).select(pl.col("_walk").unique()).collect().to_series())
+
+
+def _spent(stored: list[Walk], holding: set[int], before: float) -> set[int]:
+    """Merged walks whose every row has been fetched again since."""
     latest = {walk.partition: walk.id for walk in stored}
     return {
         walk.id

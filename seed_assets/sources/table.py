@@ -31,7 +31,7 @@ def write_table(
     """Replaces the table, under the source's lock. Repeating the call changes nothing.
 
     `staged` gives the walks to take from each Arrow file of judged rows, of which only the `fresh` ones are taken.
-    Stored rows stay unless their walk is `dropped` or `fresh`. `types` gives the fields, in order.
+    Stored rows stay unless their walk is `dropped`, `fresh` or replaced. `types` gives the fields, in order.
     """
     target = paths.source_table(root, source.id)
     offered = [
@@ -39,7 +39,10 @@ def write_table(
         for path, walks in staged.items()
     ]
     if target.exists():
-        offered.insert(0, _take(pl.scan_parquet(target, glob=False), ~pl.col("_walk").is_in([*dropped, *fresh])))
+        # By partition too: after a kill, the table may hold a walk that the ledger never came to list.
+        replaced = pl.col("_partition").is_in([] if source.merges else list(fresh.values()))
+        gone = pl.col("_walk").is_in([*dropped, *fresh]) | replaced
+        offered.insert(0, _take(pl.scan_parquet(target, glob=False), ~gone))
     pieces = [piece for piece, height in offered if height]
     if pieces:
         require_key(source, types)

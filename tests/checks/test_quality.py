@@ -27,6 +27,15 @@ def test_freshness_falls_once_a_run_is_half_a_period_late(folder, hours, share):
     assert freshness(folder.load().sources["a"], ran, ran + timedelta(hours=hours)) == share
 
 
+@pytest.mark.parametrize(("end", "fresh"), [("2023-12-31", True), ("2024-01-01", False)])
+def test_a_source_that_was_collected_after_its_last_day_never_gets_stale(folder, end, fresh):
+    folder.source(
+        "a", "file", "{start}.csv", schedule="hourly", partition={"by": "day", "start": "2023-12-01", "end": end}
+    )
+    ran = datetime(2024, 1, 1, 8, tzinfo=UTC)
+    assert (freshness(folder.load().sources["a"], ran, ran + timedelta(days=9)) == 1) == fresh
+
+
 def test_the_score_recovers_when_a_late_source_is_collected_unchanged(folder):
     store(folder, "a", "v\n1\n", schedule="hourly", target_dataset="d")
     long_ago = datetime.now(UTC) - timedelta(days=9)

@@ -1,3 +1,5 @@
+import shutil
+
 from click.testing import CliRunner
 
 from seed_assets.cli.main import main
@@ -46,3 +48,10 @@ def test_a_body_that_was_pruned_is_archived_again_when_it_comes_back(folder):
         prune(folder)
     assert folder.collect("s", mode="replay").status == "ok"
     assert folder.values("SELECT v FROM sources.s") == ["a"]
+
+
+def test_the_replies_behind_stored_rows_stay_even_if_the_state_was_lost(folder):
+    folder.csv("s", "k\n1\n")
+    folder.collect("s")
+    shutil.rmtree(folder.root / "data/state")
+    assert "Removed 0 files" in prune(folder)

@@ -87,3 +87,28 @@ def test_collected_text_cannot_drive_the_terminal(folder, why):
     folder.csv("s", "id,v\n1,a\x1b[2Jb\n")
     folder.collect("s")
     assert "\x1b" not in why("s", "id=1")
+
+
+def test_a_row_of_a_query_leads_to_the_input_rows_that_share_its_key(folder, why):
+    folder.csv("s", "city,t,v\n" + "".join(f"{city},2024-01-01T08:00Z,{n}\n" for n in range(5) for city in "AB"))
+    folder.dataset(
+        "sums", sql="SELECT city, t, sum(v) AS v FROM s GROUP BY ALL", key=["city", "t"], timezone="Asia/Tokyo"
+    )
+    folder.dataset("total", sql="SELECT sum(v) AS v FROM sums")
+    folder.collect("s")
+    folder.build("sums")
+    folder.build("total")
+    story = why("sums", "city=B")
+    assert "5 rows have the same city, t" in story and "record 2 of input/s.csv" in story and '"A"' not in story
+    assert "ask `seed why sums` next" in why("total", "v=20")
+
+
+def test_a_value_that_an_input_imputed_is_not_put_down_to_the_datasets_own_rule(folder, joined, why):
+    folder.csv("c", "k,z\n1,7\n", key="k")
+    folder.dataset("more", join={"sources": ["both", "c"], "key": "k"}, impute={"numeric": "median"})
+    folder.collect("c")
+    folder.build("more")
+    story = why("more", "k=2")
+    assert "x = 1250  imputed in both.x" in story and "z = 7  imputed as the median" in story
+    folder.dataset("more", join={"sources": ["both", "c"], "key": "k"}, impute={"numeric": "mean"})
+    assert "changed since it was built" in why("more", "k=2")

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.support.datasets import built, store, summary_of
@@ -63,6 +63,15 @@ def test_a_series_is_counted_by_its_own_step(folder, time, times, hole):
     assert holes(folder) == [hole]
 
 
+def test_a_group_too_sparse_to_have_a_step_takes_that_of_the_others(folder):
+    days = {"daily": range(1, 9), "sparse": (1, 10, 20), "weekly": (1, 8, 15)}
+    lines = "".join(f"{g},2024-01-{d:02},{'' if d in (8, 10) else d}\n" for g in days for d in days[g])
+    store(folder, "a", f"g,t,v\n{lines}", key=["g", "t"], target_dataset="d")
+    built(folder, "d", time="t", group_by=["g"], impute={"numeric": "linear"})
+    assert folder.rows("SELECT g, v FROM d WHERE v_imputed") == [("weekly", 8)]
+    assert holes(folder) == [(date(2024, 1, 2), date(2024, 1, 19), 18)]
+
+
 def test_times_that_are_a_little_off_the_beat_make_no_holes(folder):
     points = {f"2024-01-01 {hour:02}:00:{hour * 7 % 11:02}": None if hour == 4 else 1 for hour in range(9)}
     assert series(folder, points, "datetime") == [1] * 9
@@ -74,11 +83,14 @@ def test_times_that_are_a_little_off_the_beat_make_no_holes(folder):
     ("kind", "ends", "middle"),
     [
         ("int", (2**62 + 1, 2**62 + 5), 2**62 + 3),
-        ("int", (10, 13), 12),
+        ("int", (2**62, 2**62 + 1), 2**62 + Decimal("0.5")),
+        ("int", (10, 14), 12),
+        ("int", (10, 13), 11.5),
+        ("decimal", ("0.10", "0.15"), Decimal("0.125")),
         ("decimal", ("0.10", "0.20"), Decimal("0.15")),
     ],
 )
-def test_an_exact_number_keeps_its_type_and_its_digits(folder, numeric, kind, ends, middle):
+def test_an_exact_number_keeps_its_type_unless_that_would_round_it(folder, numeric, kind, ends, middle):
     filled = series(folder, {1: ends[0], 2: None, 3: ends[1]}, "int", kind, numeric=numeric)[1]
     assert (filled, type(filled)) == (middle, type(middle))
 
@@ -133,12 +145,25 @@ def test_a_row_that_an_imputed_input_lacks_is_flagged_as_not_imputed(folder):
     assert folder.rows("SELECT v, v_imputed FROM pair") == [(10, False), (None, False)]
 
 
-def modelled(points, numeric, max_gap):
+def sound_times(points):
     """`points` maps a time to a value, None, or a value over 100, which is suspect."""
-    if not (times := sorted(t for t, v in points.items() if v is None or v <= 100)):
+    return sorted(t for t, v in points.items() if v is None or v <= 100)
+
+
+def lower_quartile(values):
+    return sorted(values)[math.ceil(len(values) / 4) - 1] if values else math.inf
+
+
+def steps_of(groups):
+    distances = [[b - a for a, b in itertools.pairwise(sound_times(points))] for points in groups]
+    own = [(step := lower_quartile(each), each.count(step) > 1) for each in distances]
+    usual = lower_quartile([step for step, recurs in own if recurs])
+    return [step if recurs else min(step, usual) for step, recurs in own]
+
+
+def modelled(points, step, numeric, max_gap):
+    if not (times := sound_times(points)):
         return list(points.values()), []
-    distances = sorted(b - a for a, b in itertools.pairwise(times)) or [1]
-    step = distances[math.ceil(len(distances) / 4) - 1]
     steps = (max(1, math.floor((b - a) / step + 0.5)) for a, b in itertools.pairwise(times))
     slots = dict(zip(times, itertools.accumulate(steps, initial=1), strict=True))
     seen = {t: v for t, v in points.items() if v is not None and v <= 100}
@@ -158,10 +183,10 @@ def modelled(points, numeric, max_gap):
 POINTS = st.dictionaries(st.integers(0, 16), st.sampled_from([None, None, None, -3, 1, 8, 40, 500]), min_size=1)
 
 
-@settings(max_examples=20)
+@settings(max_examples=20, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.lists(POINTS, min_size=4, max_size=6), st.sampled_from(["mean", "median", "linear"]), st.integers(0, 4))
 def test_imputation_agrees_with_a_plain_model(groups, numeric, max_gap):
-    models = [modelled(points, numeric, max_gap) for points in groups]
+    models = [modelled(points, step, numeric, max_gap) for points, step in zip(groups, steps_of(groups), strict=True)]
     lines = "".join(f"{g},{t},{v or ''}\n" for g, points in enumerate(groups) for t, v in points.items())
     with tempfile.TemporaryDirectory() as root:
         folder, rule = Folder(Path(root)), {"fields": fields(g="int", t="int", v={"type": "float", "max": 100})}

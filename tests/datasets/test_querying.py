@@ -41,6 +41,28 @@ def test_a_key_that_repeats_or_is_missing_makes_its_rows_suspect(hours):
     assert result.rules == {"key": 1, "unique": 2}
 
 
+def test_without_a_key_the_rows_keep_the_order_that_the_query_asks_for(hours):
+    built(hours, "top", sql="SELECT v FROM hours ORDER BY v DESC")
+    assert hours.values("SELECT v FROM top") == [20, 10]
+
+
+@pytest.mark.parametrize(
+    ("sql", "key", "rows"),
+    [
+        ("SELECT v, late.w FROM hours LEFT JOIN late USING (v)", ["v"], 2),
+        ("SELECT v, sum(w) AS w FROM hours LEFT JOIN sources.late AS l ON v = l.k GROUP BY ALL", ["v"], 2),
+        ("SELECT * FROM late", ["k"], 0),
+        ("SELECT * FROM late", [], 0),
+        ("SELECT k, year(day) AS year, upper(w).a AS w FROM late", ["k"], 0),
+    ],
+)
+def test_a_query_degrades_while_a_source_without_fields_has_stored_nothing(hours, sql, key, rows):
+    hours.source("late", "file", "input/absent.csv")
+    hours.collect("late")
+    result = built(hours, "some", sql=sql, key=key)
+    assert (result.status, result.rows, result.error) == ("degraded", rows, "source late failed")
+
+
 def test_a_query_that_reads_the_clock_is_run_by_every_build(hours):
     built(hours, "timed", sql="SELECT v, now() AS asked FROM hours", key=["v"])
     assert hours.build("timed").changed

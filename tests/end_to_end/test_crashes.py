@@ -86,6 +86,21 @@ def test_a_crash_after_any_write_loses_and_doubles_nothing(folder, site, monkeyp
     assert stored(folder, "sources.days") == EXPECTED
 
 
+@pytest.mark.parametrize("key", [[], ["k"]])
+def test_a_table_that_was_written_just_before_a_crash_is_replaced_by_the_next_fetch(folder, monkeypatch, key):
+    def crashing(*_):
+        raise CrashError
+
+    folder.csv("s", "k,v\n1,old\n", key=key)
+    with monkeypatch.context() as patch:
+        patch.setattr(walks.Ledger, "commit", crashing)
+        with pytest.raises(CrashError):
+            folder.collect("s")
+    folder.csv("s", "k,v\n1,new\n", key=key)
+    folder.collect("s")
+    assert folder.rows("SELECT k, v, _suspect FROM sources.s") == [(1, "new", False)]
+
+
 def test_a_killed_walk_goes_on_from_its_last_archived_page(folder, site, monkeypatch):
     url = site.page("/r", lambda v: [{"id": v.query["p"]}] if int(v.query["p"]) <= 30 else [])
     folder.source("s", "api", url, paginate={"type": "page", "param": "p"})

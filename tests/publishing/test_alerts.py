@@ -1,5 +1,9 @@
 import json
 
+import dagster as dg
+
+from seed_assets.config.loading import load_project
+from seed_assets.orchestration.factory import definitions_of
 from tests.support.publishing import goods
 from tests.support.site import Answer
 
@@ -48,3 +52,17 @@ def test_a_failed_build_or_export_is_told(shop):
     assert told(shop)[1:] == [("recovered", "datasets/goods", "failed")]
     shop.publish(goods(2), checks=["name::INT > 0"])
     assert told(shop)[2:] == [("alert", "datasets/goods", "failed")]
+
+
+def test_a_mistake_in_the_only_source_is_told_by_the_sensor(shop):
+    def tick():
+        sensor = definitions_of(load_project(shop.root)).resolve_sensor_def("outbox")
+        with dg.instance_for_test() as instance:
+            sensor(dg.build_sensor_context(instance=instance))
+
+    shop.settings(alerts=[{"manifest": "events.jsonl"}])
+    for config in ({"rate_limt": "1/s"}, {"rate_limt": "1/s"}, {}):
+        shop.folder.csv("air", "a\n1\n", **config)
+        tick()
+    broken, mended = shop.events()
+    assert (broken["subject"], mended["type"]) == ("config", "recovered") and "air.yaml:" in broken["message"]

@@ -106,6 +106,15 @@ def test_a_failure_half_way_changes_nothing_and_is_made_good_without_new_data(sh
     assert not standing.is_due(project, project.datasets["goods"])
 
 
+def test_a_table_that_was_dropped_comes_back_without_new_data(shop, database):
+    shop.publish(goods(2), export=[database.export])
+    database("DROP TABLE goods")
+    project = shop.folder.load()
+    assert standing.is_due(project, project.datasets["goods"])
+    shop.ship()
+    assert database("SELECT count(*) FROM goods") == [(2,)]
+
+
 def test_a_foreign_key_never_cascades_into_the_users_table(shop, postgres):
     shop.publish(goods(2), export=[postgres.export])
     postgres(

@@ -222,7 +222,7 @@ def test_no_rows_make_an_empty_table_with_all_of_its_columns(tmp_path, types):
 def test_fields_come_and_go_with_the_types(tmp_path):
     table = Table(tmp_path)
     table.write(table.rows(1, [("a", 1)]))
-    written = table.write(table.rows(2, {"k": ["b"], "w": [True]}), types={"w": "bool", "k": "string"})
+    written = table.write(table.rows(2, {"k": ["b"], "w": [True]}, "other"), types={"w": "bool", "k": "string"})
     assert table.read().columns[:3] == ["w", "k", "_partition"]
     assert (table.visible("w", "k"), written.filled) == ([(None, "a"), (True, "b")], {"w": 1, "k": 2})
 

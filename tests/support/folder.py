@@ -61,6 +61,15 @@ class Folder:
         project = self.load()
         return build_dataset(project, project.datasets[name])
 
+    def dry_run(self):
+        """What a replay of everything would change."""
+        from seed_assets.datasets.dry_run import changes
+        from seed_assets.sources.planning import all_keys
+
+        project = self.load()
+        keys = {id: all_keys(project, source) for id, source in project.sources.items()}
+        return "\n".join(changes(project, keys, list(project.datasets.values())))
+
     @property
     def env(self):
         return {name: value for name, value in os.environ.items() if name not in ("SEED_HOME", "DAGSTER_HOME")}

@@ -1,12 +1,15 @@
 """Replaces the rows of one Postgres table, in one transaction."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from seed_assets.datasets.tables import INSTANT, listed
 from seed_assets.errors import DatasetError
 from seed_assets.publishing.exports.rows import Rows, foreign_table
 from seed_assets.publishing.formats import as_text, is_nested
+from seed_assets.storage import fencing
 from seed_assets.storage.sql import name, text
 
 if TYPE_CHECKING:
@@ -25,30 +28,46 @@ _TYPES = {
 
 
 def export(rows: Rows, dsn: str, table: str) -> None:
-    try:
-        import psycopg
-    except ImportError:
-        raise DatasetError("it needs psycopg: pip install 'seed-assets[postgres]'") from None
-
-    parts = table.split(".", 1)
-    for long in (word for word in (*parts, *rows.types) if len(word.encode()) > _LONGEST_NAME):
+    for long in (word for word in (*table.split(".", 1), *rows.types) if len(word.encode()) > _LONGEST_NAME):
         raise DatasetError(f'Postgres would cut the name "{long}" to {_LONGEST_NAME} bytes; shorten it')
     cells = ", ".join(as_text(c, kind) if is_nested(kind) else name(c) for c, kind in rows.types.items())
     file = rows.work.write(
         f"SELECT {cells} FROM {rows.relation}", "rows.csv", "FORMAT csv, HEADER false, FORCE_QUOTE *"
     )
-    target = ".".join(map(name, parts))
+    target = _quoted(table)
+    with _transaction(dsn) as cursor:
+        cursor.execute("SET LOCAL lock_timeout = '30s'")
+        _empty_table(cursor, rows, table, target)
+        statement = f"COPY {target} ({listed(rows.types)}) FROM STDIN (FORMAT csv)"
+        with cursor.copy(statement.encode()) as copy, file.open("rb") as lines:
+            while block := lines.read(2**20):
+                copy.write(block)
+        fencing.check()
+
+
+def lacks(dsn: str, table: str) -> bool:
+    """False also while the server cannot be reached."""
+    with suppress(DatasetError), _transaction(dsn) as cursor:
+        return cursor.execute("SELECT to_regclass(%s)", [_quoted(table)]).fetchall() == [(None,)]
+    return False
+
+
+@contextmanager
+def _transaction(dsn: str) -> "Iterator[Cursor[Any]]":
+    try:
+        import psycopg
+    except ImportError:
+        raise DatasetError("it needs psycopg: pip install 'seed-assets[postgres]'") from None
     try:
         patience = {"connect_timeout": 10} | psycopg.conninfo.conninfo_to_dict(dsn) | {"client_encoding": "UTF8"}
         with psycopg.connect(psycopg.conninfo.make_conninfo("", **patience)) as db, db.cursor() as cursor:
-            cursor.execute("SET LOCAL lock_timeout = '30s'")
-            _empty_table(cursor, rows, table, target)
-            statement = f"COPY {target} ({listed(rows.types)}) FROM STDIN (FORMAT csv)"
-            with cursor.copy(statement.encode()) as copy, file.open("rb") as lines:
-                while block := lines.read(2**20):
-                    copy.write(block)
+            yield cursor
     except psycopg.Error as error:
         raise DatasetError(" ".join(str(error).partition("HINT:")[0].split())[:500]) from None
+
+
+def _quoted(table: str) -> str:
+    return ".".join(map(name, table.split(".", 1)))
 
 
 def _empty_table(cursor: "Cursor[Any]", rows: Rows, table: str, target: str) -> None:

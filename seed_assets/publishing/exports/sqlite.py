@@ -1,12 +1,13 @@
 """Replaces the rows of one SQLite table, in one transaction."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from seed_assets.errors import DatasetError
 from seed_assets.publishing.exports.rows import Rows, foreign_table
 from seed_assets.publishing.formats import as_text
+from seed_assets.storage import fencing
 from seed_assets.storage.sql import name
 from seed_assets.storage.sqlite import transaction
 
@@ -26,8 +27,17 @@ def export(rows: Rows, path: Path, table: str) -> None:
             found = rows.work.db.execute(f"SELECT {', '.join(values)} FROM {rows.relation}")
             while batch := found.fetchmany(_CELLS_IN_A_BATCH // len(rows.types) + 1):
                 db.executemany(insert, batch)
+            fencing.check()
     except sqlite3.Error as error:
         raise DatasetError(str(error)) from None
+
+
+def lacks(path: Path, table: str) -> bool:
+    """False also while the database is locked, or cannot be read."""
+    query = "SELECT 1 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path, 0)) as db:
+        return not db.execute(query, [table]).fetchall()
+    return False
 
 
 def _empty_table(db: sqlite3.Connection, rows: Rows, table: str) -> None:
