@@ -50,6 +50,18 @@ def remember(secret: str, name: str) -> None:
     )
 
 
+def forget(secret: str, name: str) -> None:
+    """For one that has been superseded many times over."""
+    global _known
+    gone = {text for text in _spellings(secret, distinctive=True) if _known.markers.get(text) == f"${{{name}}}"}
+    _known = _Known(
+        markers={text: marker for text, marker in _known.markers.items() if text not in gone},
+        credentials=tuple(text for text in _known.credentials if text.decode() not in gone),
+        patterns={text: pattern for text, pattern in _known.patterns.items() if text not in gone},
+        secrets=_known.secrets - {(secret, name)},
+    )
+
+
 def remember_login(username: str, password: str) -> None:
     """The password, and the form that the two take in an `Authorization: Basic` header."""
     remember(password, "password")

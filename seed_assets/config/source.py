@@ -1,6 +1,6 @@
 """A source: one file in `config/sources/`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
@@ -91,6 +91,13 @@ class Source(Model):
         if not isinstance(data, dict) or data.get("source_type") != "python" or data.get("url"):
             return data
         return data | {"url": str(data.get("function") or "").rpartition(":")[0] or "function.py"}
+
+    @model_validator(mode="after")
+    def _key_pages_by_url(self) -> Self:
+        """Otherwise a crawl with no rule of its own would add a row for each title that a page has had."""
+        if self.page_rule is URL_AND_TITLE and "key" not in self.model_fields_set:
+            object.__setattr__(self, "key", ("url",))
+        return self
 
     @property
     def id(self) -> str:

@@ -1,15 +1,18 @@
 """The cookies of a source's own origins. libcurl keeps and sends them; here they are read and replaced."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import pycurl
 
-from seed_assets.config.secrets import remember, remember_if_credential
+from seed_assets.config.secrets import forget, remember, remember_if_credential
 
-_SESSION = re.compile(r"sess|sid|auth|token|jwt|remember|logged", re.IGNORECASE)
+_SESSION = re.compile(r"sess|sid(?![a-z])|auth(?!or(?!i[sz]))|token|jwt|remember|logged", re.IGNORECASE)
 _HTTP_ONLY = "#HttpOnly_"
+_NAME = "session_cookie"
+_LATEST = 64  # Every body is searched for each, and a site may send a new one with every page.
 
 
 class Cookie(NamedTuple):
@@ -54,10 +57,30 @@ class Cookies:
         self.shared.close()
 
 
-def remember_sessions(cookies: Iterable[Cookie]) -> None:
-    """Not every cookie: to hide the `1` or `Europe/Berlin` of a preference would damage the data."""
-    for cookie in cookies:
-        if _SESSION.search(cookie.name) and len(cookie.value) >= 8 and not cookie.value.isalpha():
-            remember(cookie.value, "session_cookie")
+class SessionSecrets:
+    """Not every cookie is one: to hide the `1` or `Europe/Berlin` of a preference would damage the data."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, deque[str]] = {}  # the latest of each name
+
+    def begin(self, cookies: Iterable[Cookie]) -> None:
+        for cookie in cookies:
+            self._remember(cookie.name, cookie.value)
+
+    def rotate(self, cookies: Iterable[tuple[str, str]]) -> None:
+        """After the login, a cookie of another name may hold the id of the item last seen."""
+        for name, value in cookies:
+            if name in self._values or _SESSION.search(name):
+                self._remember(name, value)
+
+    def _remember(self, name: str, value: str) -> None:
+        values = self._values.setdefault(name, deque())
+        if value in values:
+            return
+        values.append(value)
+        if _SESSION.search(name) and len(value) >= 8 and not value.isalpha():
+            remember(value, _NAME)
         else:
-            remember_if_credential(cookie.value, "session_cookie")
+            remember_if_credential(value, _NAME)
+        if len(values) > _LATEST:
+            forget(values.popleft(), _NAME)

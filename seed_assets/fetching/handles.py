@@ -37,6 +37,7 @@ _UNREACHABLE = (pycurl.E_COULDNT_RESOLVE_PROXY, pycurl.E_COULDNT_CONNECT)
 _HANDSHAKE = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CONNECT_ERROR)
 _E_SOCKS = 97
 _SOCKS_REPLIES = range(18, 28)  # CURLPX_REPLY_… and CURLPX_RESOLVE_HOST, which are about the host
+_SET_COOKIE = re.compile(r'^set-cookie:[ \t]*([^=;\s]+)[ \t]*=[ \t"]*([^;"\s]+)', re.IGNORECASE | re.MULTILINE)
 _COMPRESSION = re.compile(r"gzip|deflate|\bbr\b|zstd|compress", re.IGNORECASE)
 
 
@@ -136,7 +137,7 @@ class Handle:
     def finish(self, now: float, code: int, detail: str) -> Exchange:
         curl, body = self.curl, self._body
         status = curl.getinfo(pycurl.RESPONSE_CODE)
-        if not code and b"\r\n" not in self._lines and b"\n" not in self._lines:
+        if not code and not _are_whole(self._lines):
             code, detail = pycurl.E_PARTIAL_FILE, "in its headers"
         failed = bool(code) and not body.is_cut
         content = body.whole() if 200 <= status < 300 and not failed else body.discard()
@@ -150,6 +151,8 @@ class Handle:
             fault = Fault.MISLABELLED
         is_file = not isinstance(content, bytes)
         response = Response(self._url, status, self._fetched_at, latency, headers, content, is_file, error, body.is_cut)
+        if headers.pop("set-cookie", None):
+            response.cookies = _SET_COOKIE.findall(b"".join(self._lines).decode("latin-1"))
         address = "" if self.route.proxy else curl.getinfo(pycurl.PRIMARY_IP)
         return Exchange(response, fault, address, curl.getinfo(pycurl.STARTTRANSFER_TIME_T) / 1e6)
 
@@ -193,6 +196,12 @@ class Handle:
         return int(pycurl.PREREQFUNC_ABORT if self._met_private else pycurl.PREREQFUNC_OK)
 
 
+def _are_whole(lines: list[bytes]) -> bool:
+    """Whether the last block of headers has its blank line. That of a proxy's tunnel comes before it."""
+    ends = (line for line in reversed(lines) if line in (b"\r\n", b"\n") or line.startswith(b"HTTP/"))
+    return next(ends, b"").isspace()
+
+
 def _headers(lines: list[bytes]) -> dict[str, str]:
     block = b"".join(lines)
     try:
@@ -206,5 +215,4 @@ def _headers(lines: list[bytes]) -> dict[str, str]:
         if colon:
             name, value = name.lower(), value.strip()
             headers[name] = f"{headers[name]}, {value}" if name in headers and name != "location" else value
-    headers.pop("set-cookie", None)
     return headers

@@ -11,6 +11,9 @@ from seed_assets.fetching.files import has_scheme, is_remote
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = re.compile(rf"<([^<>]*+)>((?:{_QUOTED}|[^,<])*+)")
 _PARAMETER = re.compile(rf";\s*+([^\s=;]++)\s*+(?:=\s*+({_QUOTED}|[^;]*+))?")
+_LOGIN, _LOGOUT = (
+    re.compile(rf"[/=](log|sign)[-_]?({way})(\.\w+)?/?(?:[?&]|$)", re.IGNORECASE) for way in ("in|on", "out|off")
+)
 
 
 def resolve(base: str, href: str) -> str:
@@ -35,3 +38,11 @@ def next_in(link_header: str | None) -> str | None:
         if "next" in parameters.get("rel", "").lower().split() and not parameters.get("anchor"):
             return link[1].strip()
     return None
+
+
+def is_login(url: str) -> bool:
+    return _LOGIN.search(url) is not None
+
+
+def is_logout(url: str) -> bool:
+    return _LOGOUT.search(url) is not None

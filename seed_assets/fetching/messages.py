@@ -1,6 +1,6 @@
 """Requests, responses, and what came of a fetch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class Response:
     temporary: bool = False  # that file is the receiver's to delete
     error: str | None = None  # why no whole reply came
     is_cut: bool = False  # the body is only the start of one that was not wanted
+    cookies: Sequence[tuple[str, str]] = field(default=(), repr=False)  # that it set; they are not in `headers`
 
 
 @dataclass(slots=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,11 +12,11 @@ from w3lib.html import get_meta_refresh
 from seed_assets.config.access import FormLogin
 from seed_assets.fetching import forms, redirects
 from seed_assets.fetching.bodies import delete_spooled
-from seed_assets.fetching.cookies import remember_sessions
+from seed_assets.fetching.cookies import SessionSecrets
 from seed_assets.fetching.failures import cause_of
 from seed_assets.fetching.grants import Busy, Grants, Login, Stored
 from seed_assets.fetching.jobs import Job
-from seed_assets.fetching.links import resolve
+from seed_assets.fetching.links import is_login, is_logout, resolve
 from seed_assets.fetching.logins import Attempt
 from seed_assets.fetching.messages import Response
 
@@ -29,7 +28,6 @@ _REFUSALS = 16
 _TRY_AGAIN_AFTER = 60
 _STUB = 4096  # bytes of a page that does nothing but send the browser on
 _SOON = 10
-_LOGOUT = re.compile(r"[/=](log|sign)[-_]?(out|off)(\.\w+)?/?(?:[?&]|$)", re.IGNORECASE)
 
 
 class Session:
@@ -38,7 +36,7 @@ class Session:
     def __init__(self, root: Path, auth: FormLogin, dispatcher: "Dispatcher") -> None:
         self._auth, self._dispatcher = auth, dispatcher
         self._grants = Grants(root, [auth.url, sorted(auth.fields.items())])
-        self._lock = contextlib.ExitStack()
+        self._lock, self._secrets = contextlib.ExitStack(), SessionSecrets()
         self._login: Login | None = None
         self._has_lapsed = True
         self._attempt: tuple[Attempt, Stored] | None = None
@@ -59,7 +57,7 @@ class Session:
         login = self._login
         if job.errand:
             return False
-        if job.request.linked_from and _LOGOUT.search(job.target.url) and self._dispatcher.signs(job):
+        if job.request.linked_from and is_logout(job.target.url) and self._dispatcher.signs(job):
             job.then(job.failed("not followed, as it would end the login", forbidden=True))
         elif login is None or self._has_lapsed or login.failure or (job.hops and job.token != login.id):
             # Where an earlier session was redirected to says nothing about this one.
@@ -75,6 +73,7 @@ class Session:
         login = self._login
         if job.errand or login is None or login.form is None or not self._dispatcher.signs(job):
             return False
+        self._secrets.rotate(response.cookies)
         is_fresh = job is self._made_for and job.token == login.id
         is_form = response.status // 100 == 2 and forms.shows(response, login.form)
         # After a fresh login such a redirect is followed, as the login page may be the home page too.
@@ -147,7 +146,7 @@ class Session:
             self._attempt = (Attempt(self._auth, self._dispatcher, dict(self._held[0].headers)), stored)
 
     def _take(self, login: Login, made_for: Job | None) -> None:
-        remember_sessions(login.cookies)
+        self._secrets.begin(login.cookies)
         self._login, self._has_lapsed, self._made_at = login, False, time.monotonic()
         self._made_for, self._accuser = made_for, None
 
@@ -161,9 +160,10 @@ class Session:
                 wait, location = get_meta_refresh(body.decode(errors="replace"), response.url)
                 # A long wait is a page's way of leaving when its session will have run out.
                 location = location if (wait or 0) <= _SOON else None
-            return bool(location) and self._is_login_page(resolve(response.url, location or ""))
+            url = location and resolve(response.url, location)
         except ValueError:
             return False
+        return bool(url and (self._is_login_page(url) or (is_login(url) and not is_login(response.url))))
 
     def _is_login_page(self, url: str) -> bool:
         """Whatever is added to its query, such as the page to come back to."""

@@ -43,7 +43,8 @@ def most_shares(project: Project, source: Source) -> int:
 def shares(project: Project, source: Source, keys: Sequence[str]) -> int:
     """Of how many `collect` steps these keys are worth the cost. With none, `commit` does all the work."""
     if source.crawls:
-        return most_shares(project, source) if keys else 0
+        # With one request at a time, further workers would only disturb the order.
+        return most_shares(project, source) if keys and (source.concurrency > 1 or source.crawl.hosts) else 0
     pages = source.paginate is not None and source.paginate.type != "none"
     heavy = pages or source.parse_rule.detail is not None
     count = min(most_shares(project, source), len(keys) // (2 if heavy else _LIGHT_PARTITIONS_PER_SHARE))

@@ -25,7 +25,7 @@ from seed_assets.storage import bodies
 from seed_assets.storage.archive import Archive, Arrival, Entry, NotArchivedError, Role
 from seed_assets.storage.walks import Walk
 
-_INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count", "x-robots-tag")
+_INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
 _FORBIDDEN = -1  # in place of a status, for a request that robots.txt or the address rule did not allow
 GIVE_UP_AFTER = 50  # detail or crawled pages in a row whose retries ran out
 

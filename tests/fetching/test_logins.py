@@ -1,3 +1,4 @@
+import hashlib
 import time
 
 import pytest
@@ -129,6 +130,24 @@ def test_no_password_or_session_is_stored_with_the_pages(folder, site):
     assert folder.values("SELECT said FROM sources.s") == ["sid=${session_cookie} ${password}"]
     assert folder.values("SELECT url FROM raw.responses") == [club.url]
     assert redact("?page=1&who=ann") == "?page=1&who=ann"
+
+
+def test_a_session_that_changes_with_each_page_is_not_stored_either(folder, site):
+    club, given = Club(site), []
+
+    def rotating(visit):
+        given.append(hashlib.md5(visit.target.encode() + club.session.encode()).hexdigest())
+        club.session = given[-1]
+        said = f"<h1>{club.session} 0123456789abcdef0</h1>"
+        cookie = f"last_author=0123456789abcdef0\r\nSet-Cookie: sid={club.session}; Path=/"
+        return Answer(said, headers={"Set-Cookie": cookie})
+
+    site.page("/p", club.private(rotating))
+    urls, rule = [f"{club.url}?n={n}" for n in range(70)], {"fields": fields(said={"selector": "h1"})}
+    folder.source("s", "web_list", urls, auth=club.auth, parse_rule=rule, concurrency=1)
+    assert folder.collect("s").status == "ok"
+    assert folder.values("SELECT said FROM sources.s") == ["${session_cookie} 0123456789abcdef0"]
+    assert [redact(given[0]), redact(given[-2])] == [given[0], "${session_cookie}"]
 
 
 def page_of(html, url="http://a.test/x/login"):

@@ -1,14 +1,12 @@
 import contextlib
 import socket
-import ssl
 import time
 
 import pytest
-import trustme
 
 from seed_assets.fetching import proxies
 from tests.support.proxies import Proxy
-from tests.support.site import Answer
+from tests.support.site import Answer, trusted_site
 
 NO_RETRY = {"times": 0}
 HI = Answer("hi", headers={"Connection": "close"})
@@ -28,11 +26,15 @@ def closed():
         yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
-def test_proxies_of_every_kind_and_agents_take_turns(client, site, proxy, tmp_path, monkeypatch):
-    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+@pytest.fixture
+def secure(tmp_path, monkeypatch):
+    with trusted_site(tmp_path, monkeypatch) as server:
+        yield server
+
+
+@pytest.mark.parametrize("target", ["site", "secure"])
+def test_proxies_of_every_kind_and_agents_take_turns(client, secure, proxy, monkeypatch, request, target):
+    site, tls = request.getfixturevalue(target), secure.context
     monkeypatch.setenv("no_proxy", "*")
     ways = [proxy(login="u:pw-1"), proxy("https", tls=tls), proxy("socks5", "u:pw-2"), proxy("socks5h")]
     url = site.page("/a", HI)
@@ -40,6 +42,24 @@ def test_proxies_of_every_kind_and_agents_take_turns(client, site, proxy, tmp_pa
     assert [outcome.response.body for outcome in outcomes] == [b"hi"] * 12
     assert [way.served for way in ways] == [3] * 4
     assert sorted(visit.headers["User-Agent"] for visit in site.visits) == ["a"] * 6 + ["b"] * 6
+    assert not any("Proxy-Authorization" in visit.headers for visit in site.visits)
+
+
+def test_a_tunnel_is_tried_through_the_next_proxy_and_its_host_is_verified(fetch, secure, proxy, closed, monkeypatch):
+    listed = [f"http://{closed}", proxy(login="u:right").url.replace("right", "wrong"), proxy(mood="rude").url]
+    url, good = secure.page("/a", HI), proxy().url
+    assert fetch(url, proxy=[*listed, good], retry=NO_RETRY).response.body == b"hi"
+    monkeypatch.delenv("REQUESTS_CA_BUNDLE")
+    assert "certificate is not trusted" in fetch(url, proxy=good).failure
+    assert len(secure.visits) == 1
+
+
+def test_a_reply_that_breaks_off_in_its_headers_is_not_taken_for_whole_in_a_tunnel(fetch, secure, proxy):
+    def cut(visit):
+        visit.socket.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n")
+        visit.socket.unwrap()
+
+    assert "cut off" in fetch(secure.page("/a", cut), proxy=proxy().url, retry=NO_RETRY).failure
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])

@@ -235,7 +235,7 @@ with Fetcher(project, project.sources["s"]) as fetcher:
 
 
 @needs_browser
-def test_a_browser_that_dies_is_replaced_and_one_whose_worker_dies_ends(folder, site):
+def test_a_browser_or_driver_that_dies_is_replaced_and_one_whose_worker_dies_ends(folder, site):
     url = site.page("/a", app("return 1"))
     folder.source("s", "web_list", url, render=H1)
     words = [sys.executable, "-c", WORKER, folder.root]
@@ -251,7 +251,12 @@ def test_a_browser_that_dies_is_replaced_and_one_whose_worker_dies_ends(folder, 
             for browser in driver.children():
                 browser.kill()
             draw()
-            family = [driver, *driver.children(recursive=True)]
+            (driver,) = psutil.Process(worker.pid).children()
+            orphans = driver.children(recursive=True)
+            driver.kill()
+            draw()
+            (driver,) = psutil.Process(worker.pid).children()
+            family = [*orphans, driver, *driver.children(recursive=True)]
         finally:
             worker.kill()
 

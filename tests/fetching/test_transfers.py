@@ -2,7 +2,6 @@ import gzip
 import os
 import resource
 import socket
-import ssl
 import time
 import zlib
 
@@ -12,7 +11,7 @@ import trustme
 from seed_assets.fetching import bodies
 from seed_assets.fetching.building import build_request
 from seed_assets.fetching.messages import Request
-from tests.support.site import Answer, Site
+from tests.support.site import Answer, SecureSite
 
 ONCE = {"times": 0}
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -260,18 +259,6 @@ def test_the_proxy_of_the_environment_is_used_unless_the_host_is_exempt(fetch, s
     assert fetch(url).response.body == b"proxied"
     monkeypatch.setenv("no_proxy", "127.0.0.0/8")
     assert fetch(url).response.body == b"direct"
-
-
-class SecureSite(Site):
-    def __init__(self, certificate):
-        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        certificate.configure_cert(self.context)
-        super().__init__()
-        self.url = self.url.replace("http:", "https:")
-
-    def get_request(self):
-        connection, address = super().get_request()
-        return self.context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False), address
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A loopback web server whose pages a test supplies."""
 
 import json
+import ssl
 import threading
 import time
 from dataclasses import dataclass, field
@@ -83,3 +84,25 @@ class Site(ThreadingHTTPServer):
     def __exit__(self, *exc):
         self.shutdown()
         self.server_close()
+
+
+class SecureSite(Site):
+    def __init__(self, certificate):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        certificate.configure_cert(self.context)
+        super().__init__()
+        self.url = self.url.replace("http:", "https:")
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False), address
+
+
+def trusted_site(folder, monkeypatch):
+    """An https site whose authority this process trusts."""
+    import trustme
+
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(folder / "ca.pem"))
+    return SecureSite(authority.issue_cert("127.0.0.1"))

@@ -56,6 +56,7 @@ class BrowserThread:
             runner.run(self._live())
 
     async def _live(self) -> None:
+        self._loop.set_exception_handler(lambda *_: None)  # A dead driver's errors reach the user through its pages.
         await self._closing.wait()
         for task in self._drawing:
             task.cancel()
@@ -74,17 +75,21 @@ class BrowserThread:
         task.add_done_callback(self._drawing.discard)
         if self._launch is None or (self._launch.done() and not self._launch.result().is_connected()):
             self._launch = asyncio.create_task(self._start())
-        browser = await asyncio.shield(self._launch)
+        browser = await asyncio.shield(launched := self._launch)
         try:
             return await Tab(order, self._source, self._limit, self._ask).draw(browser)
         except Error as error:
             cause = error.message.splitlines()[0]
             if "selector" in cause.partition(": ")[2].lower():
                 raise Undrawn(f"`render.wait_for` is no CSS selector ({cause})") from None
+            if not await _answers(browser) and self._launch is launched:
+                self._launch = None
             raise Undrawn(f"the browser failed ({cause})", crashed=True) from None
 
     async def _start(self) -> Browser:
-        self._playwright = self._playwright or await async_playwright().start()
+        if self._playwright:
+            await self._playwright.stop()
+        self._playwright = await async_playwright().start()
         return await launch(self._playwright, self._program)
 
     def _ask(self, need: Need) -> None:
@@ -94,3 +99,12 @@ class BrowserThread:
     def _ring(self) -> None:
         with contextlib.suppress(BlockingIOError):
             os.write(self._clapper, b".")
+
+
+async def _answers(browser: Browser) -> bool:
+    """One whose driver has died still counts as connected."""
+    try:
+        await (await browser.new_browser_cdp_session()).detach()
+    except Error:
+        return False
+    return True

@@ -1,53 +1,71 @@
-"""A crawled page, parsed once for its records, its links and what it asks of robots."""
+"""A crawled page, parsed once for its records and its links."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from urllib.parse import quote
 
 from selectolax.lexbor import LexborNode
 
 from seed_assets.errors import SourceError
+from seed_assets.extraction.decoding import encoding_of
 from seed_assets.extraction.formats import head_of, root_of, suffix_of
 from seed_assets.extraction.html.page import HtmlPage
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reader import Reader
+from seed_assets.fetching.links import is_login
 
 _SITEMAP_ROOTS = (b"urlset", b"sitemapindex")
 _STARTS_AS_HTML = re.compile(rb"html|head|body|title|meta|div|p|h\d|a|table|ul", re.IGNORECASE)
 _TYPES_THAT_SAY_NOTHING = ("", "application/octet-stream")
-_FOR_ONE_ROBOT = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)[\w-]+\s*:.*", re.DOTALL)
+_AT_ONCE_TO = re.compile(r"""\s*[01](?:\.\d*)?\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"'#]+)""", re.IGNORECASE)
+_WIDE = re.compile(r"[^\x00-\x7f]+")
 
 
 class CrawledPage(HtmlPage):
-    def hrefs(self, selectors: Sequence[str], *, polite: bool) -> list[str]:
+    def hrefs(self, selectors: Sequence[str]) -> list[str]:
         """Each once, in order, without fragments. A match that is no link stands for the links inside it."""
         try:
             nodes = [node for selector in selectors for node in find(self._tree, parse(selector))]
         except SourceError as error:
             raise SourceError(f"crawl.follow: {error}") from None
         found: dict[str, None] = {}
-        self._gather(nodes, found, polite)
+        self._gather(nodes, found)
         found.pop("", None)
-        return list(found)
+        return list(found) if "".join(found).isascii() else self._with_encoded_queries(list(found))
 
-    def wishes(self, header: str | None) -> set[str]:
-        """Such as `nofollow`, from the `robots` meta tags and the X-Robots-Tag header."""
-        tags = (self._tree.head or self._tree).css('meta[name="robots" i]')
-        said = [tag.attrs.get("content") or "" for tag in tags] + ([_FOR_ONE_ROBOT.sub("", header)] if header else [])
-        words = set(",".join(said).lower().replace(",", " ").split())
-        return words | {"noindex", "nofollow"} if "none" in words else words
+    def refresh(self) -> str | None:
+        """The link that a `<meta>` sends a browser on to at once."""
+        for tag in (self._tree.head or self._tree).css('head > meta[http-equiv="refresh" i]'):
+            if match := _AT_ONCE_TO.match(tag.attrs.sget("content")):
+                return match[1]
+        return None
 
-    def _gather(self, nodes: list[LexborNode], found: dict[str, None], polite: bool) -> None:
+    def _is_obstacle(self) -> bool:
+        """A crawl also comes to the site's own login page, and to articles about rate limits, which have a menu."""
+        return super()._is_obstacle() and not is_login(self._document.url) and not self._tree.css_first("a[href]")
+
+    def _gather(self, nodes: list[LexborNode], found: dict[str, None]) -> None:
         for node in nodes:
             attributes = node.attributes
-            href = attributes.get("href", attributes.get("src"))
-            if href is None:
-                if node.tag != "a":
-                    self._gather(node.css("a[href]"), found, polite)
-            elif not (polite and "rel" in attributes and "nofollow" in (attributes["rel"] or "").lower()):
+            if (href := attributes.get("href", attributes.get("src"))) is not None:
                 found[href.partition("#")[0]] = None
+            elif node.tag != "a":
+                self._gather(node.css("a[href]"), found)
+
+    def _with_encoded_queries(self, hrefs: list[str]) -> list[str]:
+        """A browser spells a query, unlike a path, in the encoding of the page."""
+        document = self._document
+        body = document.body if isinstance(document.body, bytes) else head_of(document.body)
+        encoding = encoding_of(body, document.content_type, self._reading.source.source_encoding, markup=True)
+        if encoding.startswith("utf"):
+            return hrefs
+        return [
+            path + mark + _WIDE.sub(lambda wide: quote(wide[0], encoding=encoding, errors="xmlcharrefreplace"), query)
+            for path, mark, query in (href.partition("?") for href in hrefs)
+        ]
 
 
 class CrawlReader(Reader):
@@ -58,8 +76,8 @@ class CrawlReader(Reader):
 def is_html(document: Document) -> bool:
     """As a browser would take it, but for a sitemap that is sent as a page."""
     claimed = (document.content_type or "").partition(";")[0].strip().lower()
-    head = head_of(document.body)[:1024]
-    root = root_of(head.removeprefix(b"\xef\xbb\xbf"))
+    head = head_of(document.body)
+    root, head = root_of(head.removeprefix(b"\xef\xbb\xbf")), head[:1024]
     if root.rpartition(b":")[2] in _SITEMAP_ROOTS or head.startswith(
         (b"\x1f\x8b", b"%PDF-", b"PK\x03\x04", b"\x89PNG")
     ):

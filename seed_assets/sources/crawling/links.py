@@ -28,7 +28,7 @@ class Links:
             else:
                 key = (origin if href.startswith(("/", "http://", "https://")) else base, href)
             if depths.get(key, depth + 1) > depth:
-                lead = self._lead(base, href)
+                lead = self._lead(base, href, via=base)
                 depths[key] = depth if lead else -1
                 if lead:
                     found.append(Lead(lead.id, lead.url, lead.host, lead.priority, lead.refusal, depth, parent))
@@ -39,10 +39,10 @@ class Links:
         leads = (self._lead(base, url, chosen=nesting > 0) for url in urls)
         return [lead._replace(parent=parent, nesting=nesting) for lead in leads if lead]
 
-    def _lead(self, base: str, href: str, *, chosen: bool = False) -> Lead | None:
+    def _lead(self, base: str, href: str, *, chosen: bool = False, via: str | None = None) -> Lead | None:
         if href.endswith("/") and "://" not in base and "//" not in href:
             href += "index.html"
         try:
-            return self._scope.lead(resolve(base, href), chosen=chosen)
+            return self._scope.lead(resolve(base, href), chosen=chosen, via=via)
         except ValueError:
             return None

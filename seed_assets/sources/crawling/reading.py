@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import cast
 
 from seed_assets.config.crawl import Crawl
 from seed_assets.config.rule import Field, ParseRule
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
+from seed_assets.fetching.links import resolve
 from seed_assets.sources.batches import Piece
 from seed_assets.sources.crawling.html import CrawledPage, CrawlReader, is_html
 from seed_assets.sources.crawling.identity import Identity
@@ -24,7 +26,6 @@ class Content:
     base_url: str
     hrefs: list[str]
     pieces: list[Piece]
-    noindex: bool = False  # it would have given records, but asks robots not to take any
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Pages:
     """For one walk."""
 
     def __init__(self, source: Source, limits: Limits, replies: Replies, walk: Walk) -> None:
-        self._source, self._walk, crawl, rules = source, walk, source.crawl, source.parse_rules
+        self._walk, crawl, rules = walk, source.crawl, source.parse_rules
+        self.identity = Identity(crawl.ignore_params)
         self._extract = [re.compile(pattern) for pattern in crawl.extract]
         self._levels = [_level(source, rule, limits) for rule in rules]
         self._pieces: list[Piece] = []
@@ -58,20 +60,31 @@ class Pages:
         return next(rule for rule in self._rules if rule.pattern.search(url))
 
     async def read(self, reply: Reply, *, links: bool = True, records: bool = True) -> Content:
-        rule, polite = self.rule_for(reply.url), self._source.obeys_robots
+        rule = self.rule_for(reply.url)
+        # A redirect may add a session's parameter, which would give the row another key in each run.
+        if (url := self.identity.stripped(reply.document.url)) != reply.document.url:
+            reply = replace(reply, document=replace(reply.document, url=url))
         is_wanted = not self._extract or any(pattern.search(reply.url) for pattern in self._extract)
         place = rule.place if records and is_wanted else None
         if (place is None and not links) or not (page := self._levels[place or 0].open(reply)):
             return Content(reply.url, [], [])
         page = cast(CrawledPage, page)
-        wishes = page.wishes(reply.headers.get("x-robots-tag")) if polite else set()
-        hrefs = page.hrefs(rule.follow, polite=polite) if links and "nofollow" not in wishes else []
-        if place is None or "noindex" in wishes:
-            return Content(page.base_url, hrefs, [], noindex=place is not None)
+        hrefs = page.hrefs(rule.follow) if links else []
+        if onward := self._sends_on_to(page, url):
+            return Content(page.base_url, [onward, *hrefs], [])
+        if place is None:
+            return Content(page.base_url, hrefs, [])
         self._pieces.clear()
         await self._walkers[place].take(reply, page, page.chunks(first=False))
         self._walk.read_by.add(place)
         return Content(page.base_url, hrefs, self._pieces.copy())
+
+    def _sends_on_to(self, page: CrawledPage, url: str) -> str | None:
+        """A page may also refresh itself."""
+        with suppress(ValueError):
+            if (href := page.refresh()) and self.identity.of(resolve(page.base_url, href)) != self.identity.of(url):
+                return href
+        return None
 
 
 async def reread_pages(
@@ -82,11 +95,11 @@ async def reread_pages(
     entries: Iterable[Entry],
     emit: Callable[[Piece], None],
 ) -> None:
-    pages, identity, seen = Pages(source, limits, archived, walk), Identity(source.crawl.ignore_params), set[object]()
+    pages, seen = Pages(source, limits, archived, walk), set[object]()
     posts = source.body is not None or source.form or source.method not in (None, "GET")
     for entry in entries:
         # A worker that died may have archived a page that another then read again.
-        if (id := entry.request if posts else identity.of(entry.url)) not in seen:
+        if (id := entry.request if posts else pages.identity.of(entry.url)) not in seen:
             seen.add(id)
             async with archived.reopening(entry) as reply:
                 if is_html(reply.document):

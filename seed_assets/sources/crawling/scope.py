@@ -11,7 +11,7 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.fetching.files import has_scheme, is_remote
 from seed_assets.fetching.links import resolve
-from seed_assets.fetching.origins import target_of
+from seed_assets.fetching.origins import Origin, target_of
 from seed_assets.sources.calls import Call, first_calls
 from seed_assets.sources.crawling.identity import Identity
 from seed_assets.storage.frontier.protocol import Lead
@@ -42,6 +42,9 @@ class Scope:
             self.starts.append(Lead(id, self.hidden(url), host, self._priority(url), nesting=1))
             urls.append(url)
         self._own = {lead.host for lead in self.starts}
+        self._origins: dict[str, set[Origin]] = {}  # of the start URLs, by their name without `www.`
+        for origin in (target_of(url).origin for url in urls if is_remote(url)):
+            self._origins.setdefault(origin.host.removeprefix("www."), set()).add(origin)
         self._folders = tuple({posixpath.join(posixpath.dirname(url), "") for url in urls if not is_remote(url)})
         further = [host if is_remote(host) else f"http://{host.removesuffix(':443')}" for host in crawl.hosts]
         self._insecure = {_split(url)[1] for url in (*urls, *further) if url.lower().startswith("http:")}
@@ -54,15 +57,20 @@ class Scope:
     def hosts(self) -> Sequence[str]:
         return list(self._hosts.values())
 
-    def lead(self, url: str, *, chosen: bool = False) -> Lead | None:
-        """For a resolved URL, if the crawl goes there. One that the user has `chosen` need only be on its hosts."""
+    def lead(self, url: str, *, chosen: bool = False, via: str | None = None) -> Lead | None:
+        """For a resolved URL, if the crawl goes there. One that the user has `chosen` need only be on its hosts.
+
+        A start host's twin is entered from the start alone, and not `via` a page of another host."""
         try:
             url, host = _split(url)
+            home = host if host in self._hosts else self._twin_of(url)
+            if home is None or (home != host and via and _split(via)[1] != host):
+                return None
         except ValueError:
             return None
-        if host not in self._hosts or (host == LOCAL and not self._is_beside_a_start(url)):
+        if host == LOCAL and not self._is_beside_a_start(url):
             return None
-        if url.startswith("http:") and host not in self._insecure:
+        if url.startswith("http:") and home not in self._insecure:
             url = "https" + url.removeprefix("http")
         if (revealed := self.shown(url)) != url:
             if host not in self._own:
@@ -72,7 +80,7 @@ class Scope:
         if not chosen and not self._is_wanted(url):
             return None
         refusal = None if chosen else self._refusal(url)
-        return Lead(self.identity.of(url), self.hidden(url), self._hosts[host], self._priority(url), refusal)
+        return Lead(self.identity.of(url), self.hidden(url), self._hosts[home], self._priority(url), refusal)
 
     def hidden(self, url: str) -> str:
         """As it is stored. An ordinary word that another source took from the environment could not be put back."""
@@ -81,6 +89,19 @@ class Scope:
 
     def shown(self, url: str) -> str:
         return reveal(url, self._config)
+
+    def _twin_of(self, url: str) -> str | None:
+        """The start host from which the URL's differs only by `www.`, or by a move to https."""
+        if not is_remote(url):
+            return None
+        new = target_of(url).origin
+        olds = self._origins.get(new.host.removeprefix("www."), ())
+        twins = [
+            _name(old)
+            for old in olds
+            if _name(old).removeprefix("www.") == _name(new).removeprefix("www.") or new.is_secure > old.is_secure
+        ]
+        return min(twins, default=None)
 
     def _is_wanted(self, url: str) -> bool:
         if self._include and not any(pattern.search(url) for pattern in self._include):
@@ -109,4 +130,8 @@ def _split(url: str) -> tuple[str, str]:
     if not is_remote(url):
         return url, LOCAL
     target = target_of(url)
-    return target.url, target.origin.url.partition("://")[2]
+    return target.url, _name(target.origin)
+
+
+def _name(origin: Origin) -> str:
+    return origin.url.partition("://")[2]

@@ -1,5 +1,6 @@
-"""The URLs in a sitemap or an index of sitemaps: XML or plain lines, gzipped or not."""
+"""The URLs in a sitemap or an index of sitemaps: XML, plain lines or a robots.txt, gzipped or not."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from seed_assets.extraction.reading import Reading
 from seed_assets.fetching.files import is_remote
 
 _ENTRIES = {b"urlset": "url", b"sitemapindex": "sitemap"}
+_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 
 
 class Sitemap(NamedTuple):
@@ -42,4 +44,7 @@ def _listed(document: Document, reading: Reading) -> Sitemap | None:
     if head.startswith((b"http://", b"https://")):
         lines = reading.whole(document, markup=False).decode().splitlines()
         return Sitemap([line.strip() for line in lines if is_remote(line.strip())], False)
+    if document.url.endswith("/robots.txt"):
+        urls = _IN_ROBOTS.findall(reading.whole(document, markup=False).decode())
+        return Sitemap(urls, True) if urls else None
     return None

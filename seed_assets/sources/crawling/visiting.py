@@ -3,11 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from seed_assets.config.access import FormLogin
 from seed_assets.config.secrets import redact
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.extraction.formats import suffix_of
 from seed_assets.extraction.reading import Reading
+from seed_assets.fetching.links import is_login, is_logout
 from seed_assets.sources.batches import Piece
 from seed_assets.sources.calls import Call
 from seed_assets.sources.crawling.html import is_html
@@ -18,8 +21,6 @@ from seed_assets.sources.crawling.sitemaps import read_sitemap
 from seed_assets.sources.replies import GIVE_UP_AFTER, FetchError, LiveReplies, Reply
 from seed_assets.storage.frontier.protocol import Frontier, Lead, Result, State
 from seed_assets.storage.walks import Walk
-
-NOINDEX = "the page asks robots not to index it; with the site's permission, set `robots: false`"
 
 _DEEPEST_SITEMAP = 5
 
@@ -49,9 +50,14 @@ class Visitor:
         self._reading = Reading(source, source.parse_rule, limits)
         self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
         self._exhausted_in_a_row = Counter[str]()
+        self._logs_in = isinstance(source.auth, FormLogin)
+        self._has_cookie = not self._logs_in and "cookie" in map(str.lower, source.headers)
 
     async def visit(self, lead: Lead) -> Visit:
         visit = Visit(lead)
+        if self._has_cookie and lead.parent and is_logout(lead.url):
+            _conclude(visit, "skipped", f"{lead.url}: not followed, as it would end the login")
+            return visit
         try:
             if self._exhausted_in_a_row[lead.host] >= GIVE_UP_AFTER:
                 message = f"{lead.url}: not tried, as {GIVE_UP_AFTER} pages of its host in a row had failed"
@@ -79,9 +85,11 @@ class Visitor:
         def may_follow(url: str) -> bool:
             onward = self._onward(lead, url)
             # Coming back, or going on to a page that only redirects too, is how a server sets a cookie.
-            if scope.identity.of(url) == lead.id or (
+            is_open = scope.identity.of(url) == lead.id or (
                 onward and self._frontier.state_of(onward[0].id) in (None, "moved", "deep")
-            ):
+            )
+            # Only the page at its end shows whether a redirect asks for a new login.
+            if (is_open and not self._is_lapse(lead, url)) or (self._logs_in and scope.lead(url, chosen=True)):
                 return True
             visit.turned_back = url
             return False
@@ -95,10 +103,13 @@ class Visitor:
 
     def _onward(self, lead: Lead, url: str) -> list[Lead]:
         """A redirect is no step further from the start."""
-        onward = self._scope.lead(url, chosen=lead.nesting == 1)
+        onward = self._scope.lead(url, chosen=lead.nesting > 0, via=lead.parent if lead.depth else None)
         if not onward or onward.refusal:
             return []
         return [onward._replace(depth=lead.depth, parent=lead.parent or lead.url, nesting=lead.nesting)]
+
+    def _is_lapse(self, lead: Lead, redirect: str) -> bool:
+        return self._has_cookie and is_login(redirect) and not is_login(lead.url)
 
     def _is_new(self, visit: Visit, reply: Reply) -> bool:
         """If the request ended at another page, the visit goes on as that page's, unless it is taken."""
@@ -115,11 +126,18 @@ class Visitor:
 
     async def _read(self, visit: Visit, reply: Reply) -> None:
         lead, document = visit.lead, reply.document
-        if not reply.is_cut and is_html(document):
+        # In the place of a sitemap, a page is the site's excuse.
+        is_sitemap = lead.nesting > 1 or (lead.nesting and suffix_of(lead.url) == "xml")
+        if not is_sitemap and is_html(document):
+            if reply.is_cut:
+                raise SourceError(
+                    f"it is larger than {self._page_bytes:,} bytes; raise `crawl.max_page_size`, or add it to "
+                    "`crawl.exclude`"
+                )
             content = await self._pages.read(reply)
             visit.pieces = content.pieces
             visit.leads = self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
-            _conclude(visit, "read", NOINDEX if content.noindex else None, reply.entry.page)
+            _conclude(visit, "read", None, reply.entry.page)
         elif lead.nesting and (sitemap := read_sitemap(document, self._reading)):
             if sitemap.is_index and lead.nesting >= _DEEPEST_SITEMAP:
                 raise SourceError(f"sitemap indexes are nested more than {_DEEPEST_SITEMAP - 1} deep")
@@ -129,11 +147,10 @@ class Visitor:
             note = f"none of its {len(sitemap.urls):,} URLs is within `crawl.hosts`, `include` and `exclude`"
             _conclude(visit, "sitemap", note if elsewhere else None)
         elif lead.nesting:
-            raise SourceError(f"it is neither an HTML page nor a sitemap, but {document.content_type or 'other data'}")
+            wanted = "no sitemap" if is_sitemap else "neither an HTML page nor a sitemap"
+            raise SourceError(f"it is {wanted}, but {document.content_type or 'other data'}")
         else:
             why = f"it is no HTML page, but {document.content_type or 'other data'}"
-            if reply.is_cut and is_html(document):
-                why = f"it is larger than {self._page_bytes:,} bytes; raise `crawl.max_page_size`"
             reply.entry.role, reply.entry.error = "unused", why
             _conclude(visit, "skipped", f"{lead.url}: {redact(why)}")
 
@@ -151,6 +168,9 @@ class Visitor:
         _conclude(visit, state, redact(str(error)))
 
     def _turn_back(self, visit: Visit, url: str) -> None:
+        if self._is_lapse(visit.lead, url):
+            _conclude(visit, "failed", f"{visit.lead.url}: it redirects to a login; renew the Cookie in `headers`")
+            return
         visit.leads = self._onward(visit.lead, url)
         if visit.leads:
             _conclude(visit, "moved", visit.leads[0].url)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.crawls import TITLE, asked, asked_once, crawl, issues, page, redirect, serve, titles
 from tests.support.folder import fields
-from tests.support.site import Answer
+from tests.support.site import Answer, trusted_site
 
 
 def sitemap(*urls, root="urlset", entry="url"):
@@ -112,16 +112,76 @@ def test_a_start_url_that_redirects_to_another_host_says_what_to_do(folder, site
     assert "crawl.hosts" in result.error
 
 
-@pytest.mark.parametrize(("robots", "found"), [(None, "a closed header"), (False, "a b c closed d e header hidden no")])
-def test_what_a_site_asks_of_robots_is_obeyed(folder, site, robots, found):
-    serve(site, b="", c="", d="", e="", no="")
+def test_a_start_url_may_move_to_its_www_twin_which_gets_no_credentials(folder, site):
+    bare, www = (f"http://{name}:{site.server_port}" for name in ("localhost", "www.localhost"))  # libcurl's loopback
+    links = {"a": ["b", f"{bare}/c"], "b": [f"{bare}/a"], "c": ["d"], "d": []}
+
+    def on_www(visit):
+        name = visit.path[1:]
+        return page(name, *links[name]) if "www" in visit.headers["Host"] else redirect(www + visit.path)
+
+    site.pages |= {f"/{name}": on_www for name in links}
+    result = crawl(folder, f"{bare}/a", auth={"type": "bearer", "token": "t0ken"}, rate_limit="none")
+    assert (result.status, result.counts.records, titles(folder)) == ("ok", 4, ["a", "b", "c", "d"])
+    assert all(("www" in visit.headers["Host"]) != ("Authorization" in visit.headers) for visit in site.visits)
+    site.page("/map.xml", sitemap(f"{www}/c"))
+    crawl(folder, f"{bare}/map.xml", "mapped", rate_limit="none")
+    assert titles(folder, "mapped") == ["c", "d"]
+    site.page("/stays", page("stays", f"{www}/d"))
+    crawl(folder, f"{bare}/stays", "home")
+    assert titles(folder, "home") == ["stays"]
+
+
+def test_a_start_url_may_move_to_https(folder, site, monkeypatch):
+    with trusted_site(folder.root, monkeypatch) as secure:
+        site.page("/c", redirect(f"{secure.url}/c"))
+        result = crawl(folder, site.page("/", redirect(serve(secure, a="b", b=f"a {site.url}/c", c=""))))
+    assert (result.status, result.counts.records, titles(folder)) == ("ok", 3, ["a", "b", "c"])
+
+
+def test_a_page_that_only_sends_the_browser_on_gives_no_row(folder, site):
+    def refreshing(to):
+        return f'<meta http-equiv="Refresh" content="{to}">'
+
+    site.page("/b", refreshing("0; url=/b") + page("b"))
+    site.page("/c", refreshing("600; url=/z") + page("c"))
+    site.page("/d", f"<noscript>{refreshing('0;url=/z')}</noscript>" + page("d"))
+    crawl(folder, site.page("/", refreshing(f"0;URL='{serve(site, a='b c d', z='')}'") + page("moved")))
+    assert titles(folder) == ["a", "b", "c", "d"]
+    assert folder.collect("pages", mode="replay").counts.records == 4
+
+
+def test_a_query_is_spelled_in_the_encoding_of_its_page(folder, site):
+    html = page("城市列表", "/京?c=北京").encode("gbk")
+    crawl(folder, site.page("/", Answer(html, headers={"Content-Type": "text/html; charset=gbk"})))
+    assert asked(site) == ["/", "/%E4%BA%AC?c=%B1%B1%BE%A9"]
+
+
+@pytest.mark.parametrize(("robots", "found"), [(None, "a b c list"), (False, "a b c list no")])
+def test_robots_txt_closes_pages_but_hints_to_search_engines_do_not(folder, site, robots, found):
+    serve(site, b="", c="", no="")
     site.page("/robots.txt", b"User-agent: *\nDisallow: /no")
-    site.page("/closed", '<meta name="ROBOTS" content="index, NoFollow">' + page("closed", "c"))
-    site.page("/hidden", '<meta name="robots" content="none">' + page("hidden", "d"))
-    site.page("/header", Answer(page("header", "e"), headers={"X-Robots-Tag": "nofollow, otherbot: noindex"}))
-    start = site.page("/a", page("a", "closed", "hidden", "header", "no") + '<a rel="ugc nofollow" href="b">b</a>')
+    site.page("/list", '<meta name="robots" content="noindex, nofollow">' + page("list", "c"))
+    start = site.page("/a", page("a", "list", "no") + '<a rel="next nofollow" href="b">b</a>')
     assert crawl(folder, start, robots=robots).status == "ok"
     assert titles(folder) == found.split()
+
+
+def test_robots_txt_is_an_index_of_the_sitemaps_that_it_names(folder, site):
+    listing = sitemap(serve(site, a="")).replace("?>", f"?><!-- {'licence ' * 500}-->")
+    site.page("/old.xml", redirect(site.page("/map.xml", listing)))
+    start = site.page("/robots.txt", f"User-agent: *\r\nDisallow: /x\r\nSitemap: {site.url}/old.xml\r\n".encode())
+    assert crawl(folder, start, crawl={"include": "/a$"}).status == "ok"
+    assert titles(folder) == ["a"]
+
+
+@pytest.mark.parametrize(("broken", "status"), [("/part", "partial"), ("/index.xml", "failed")])
+def test_a_page_in_the_place_of_a_sitemap_loses_no_rows(folder, site, broken, status):
+    parts = site.page("/part", sitemap(serve(site, a=""))), site.page("/other", sitemap(serve(site, b="")))
+    crawl(folder, site.page("/index.xml", sitemap(*parts, root="sitemapindex", entry="sitemap")), mode="replace")
+    site.page(broken, page("Back soon"))
+    result = folder.collect("pages")
+    assert (result.status, "no sitemap" in result.error, titles(folder)) == (status, True, ["a", "b"])
 
 
 def test_sitemaps_and_their_indexes_are_start_urls(folder, site, other_site):

@@ -1,10 +1,10 @@
 import pytest
 
 from seed_assets.config.loading import load_project
-from seed_assets.sources.dry_run import changes
 from seed_assets.sources.pruning import prune_source
 from seed_assets.storage.pruning import Pruner
-from tests.support.crawls import TITLE, asked, crawl, issues, page, serve, titles
+from tests.support.club import FORM, Club
+from tests.support.crawls import TITLE, asked, crawl, issues, page, redirect, serve, titles
 from tests.support.folder import fields
 from tests.support.site import Answer
 
@@ -74,8 +74,7 @@ def test_new_rules_are_applied_to_the_archive_without_a_request(folder, site):
     crawl(folder, serve(site, a="b", b=""), crawl={"extract": "/b"})
     site.visits.clear()
     folder.source("pages", "crawl", f"{site.url}/a", parse_rule=TITLE)
-    project = folder.load()
-    assert "1 row would be added" in changes(project, project.sources["pages"], [""])
+    assert "1 row would be added" in folder.dry_run()
     folder.collect("pages", mode="replay")
     assert (titles(folder), site.visits) == (["a", "b"], [])
 
@@ -100,7 +99,7 @@ def test_a_date_is_read_by_the_evidence_of_other_pages(folder, site):
     assert [str(day) for day in titles(folder)] == ["2024-02-01", "2024-03-25"]
 
 
-def test_files_and_huge_pages_are_skipped_unread(folder, site):
+def test_files_and_huge_pages_are_left_unread(folder, site):
     def endless(kind):
         def send(visit):
             visit.socket.sendall(f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
@@ -113,8 +112,8 @@ def test_files_and_huge_pages_are_skipped_unread(folder, site):
     site.page("/huge", endless("text/html"))
     site.page("/data", {"a": 1})
     result = crawl(folder, serve(site, a="film huge data"), crawl={"max_page_size": "1MB"})
-    assert (result.status, titles(folder)) == ("ok", ["a"])
-    assert "3 skipped" in result.warnings[0]
+    assert (result.status, titles(folder)) == ("partial", ["a"])
+    assert "2 skipped" in result.warnings[0]
     assert len(folder.values("SELECT 1 FROM quality.issues WHERE message LIKE '%huge%max_page_size%'")) == 1
     assert max(folder.values("SELECT size FROM raw.responses")) <= 2**16
 
@@ -181,3 +180,49 @@ def test_bytes_that_are_sent_as_html_make_no_row_but_wide_text_does(folder, site
     site.page("/wide", Answer(page("wide").encode("utf-16"), headers={"Content-Type": "text/html"}))
     assert crawl(folder, serve(site, a="bytes wide")).status == "ok"
     assert titles(folder) == ["a", "wide"]
+
+
+def test_a_page_that_outgrows_the_limit_keeps_its_rows_and_those_behind_it(folder, site):
+    crawl(folder, serve(site, a="b", b="c", c=""), mode="replace", crawl={"max_page_size": "100KB"})
+    site.page("/b", page("b", "c") + "<p>more" * 50_000)
+    result = folder.collect("pages")
+    assert (result.status, "crawl.max_page_size" in result.error, titles(folder)) == ("partial", True, ["a", "b", "c"])
+
+
+def test_a_page_has_one_row_whatever_its_title_and_its_session_were(folder, site):
+    for run in ("1", "2"):
+        site.page("/b", f"<title>{run}</title>")
+        crawl(folder, site.page("/", redirect(f"/b?sid={run}")), parse_rule=None, crawl={"ignore_params": "sid"})
+    assert folder.rows("SELECT url, title FROM sources.pages") == [(f"{site.url}/b", "2")]
+
+
+def test_a_wall_is_a_failed_page_but_the_login_page_and_an_article_on_walls_are_not(folder, site):
+    site.page("/login", page("Log in"))
+    site.page("/help", page("Rate limits", "/"))
+    start = site.page("/", "<li>one</li>" + page("home", "login", "help", "wall"))
+    site.page("/wall", page("Are you a robot?"))
+    crawl(folder, start, parse_rule={"list_selector": "li", "fields": fields(title={"selector": "."})})
+    assert issues(folder) == [("failed_page", f"{site.url}/wall", start)]
+
+
+@pytest.mark.parametrize("sent_to", ["/", "/welcome", "{other}/sso/signin?next=1"])
+def test_a_login_that_lapses_is_renewed_wherever_the_site_sends_strangers(folder, site, other_site, sent_to):
+    def member(visit):
+        club.session = "lapsed" if visit.query["n"] == "2" else club.session
+        return page(visit.query["n"])
+
+    club, home = Club(site), page("home", *(f"/p?n={n}" for n in range(5)))
+    club.refusal = redirect(sent_to.format(other=other_site.url))
+    site.page("/p", club.private(member))
+    start = site.page("/", lambda visit: home if club.session in visit.headers["Cookie"] else FORM)
+    assert crawl(folder, start, auth=club.auth, concurrency=1, crawl={"include": "/p"}).status == "ok"
+    assert (titles(folder), other_site.visits) == ([*"01234", "home"], [])
+
+
+def test_a_cookie_given_by_hand_is_not_logged_out_and_its_lapse_is_a_failure(folder, site):
+    start = serve(site, a="logout login b", logout="", login="", b="")
+    assert crawl(folder, start, mode="replace", headers={"Cookie": "sid=by-hand"}).status == "ok"
+    site.page("/b", redirect("/login?next=/b"))
+    result = folder.collect("pages")
+    assert (result.status, "renew the Cookie" in result.error) == ("partial", True)
+    assert (titles(folder), site.visits_to("/logout")) == (["a", "b", "login"], [])
