@@ -46,8 +46,8 @@ class Chunk(Protocol):
         """The mark that the format implies ("." in JSON, XML, an English page or comma-separated text), if it does."""
 
 
-class Page(Protocol):
-    """An opened document."""
+class Setting(Protocol):
+    """What a document tells besides its records."""
 
     @property
     def base_url(self) -> str:
@@ -60,6 +60,10 @@ class Page(Protocol):
     @property
     def columns(self) -> Collection[str]:
         """The keys or column names that its records have, once `chunks` has been read. Empty for an HTML list."""
+
+
+class Page(Setting, Protocol):
+    """An opened document."""
 
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
         """The records, in order, at most about 16 MB at a time. `first` is whether the page opens a walk."""

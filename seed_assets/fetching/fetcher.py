@@ -12,6 +12,7 @@ from seed_assets.fetching import files
 from seed_assets.fetching.bodies import delete_spooled, size_limit
 from seed_assets.fetching.dispatching import Dispatcher
 from seed_assets.fetching.failures import failure
+from seed_assets.fetching.jobs import Job
 from seed_assets.fetching.messages import Outcome, Request
 from seed_assets.storage import paths
 
@@ -32,6 +33,7 @@ class Fetcher:
             self._renderer = rendering.Renderer(project, source, source.render, self._dispatcher)
         self._files: deque[tuple[Request, object]] = deque()
         self._finished: list[tuple[object, Outcome]] = []
+        self._jobs: dict[int, Job] = {}  # by the id of their ticket
         self.pending = 0
 
     def __enter__(self) -> Self:
@@ -65,11 +67,21 @@ class Fetcher:
             return
         headers = self._source.headers if headers is None else headers
         try:
-            job = self._dispatcher.job(request, headers, lambda outcome: self._finished.append((ticket, outcome)))
+            job = self._dispatcher.job(request, headers, lambda outcome: self._finish(ticket, outcome))
         except ValueError:
             self._finished.append((ticket, Outcome(None, failure(request.url, "is no valid URL"))))
         else:
+            self._jobs[id(ticket)] = job
             (self._renderer or self._dispatcher).send(job)
+
+    def cancel(self, ticket: object) -> int:
+        """Ends a request that is not rendered, if it has no outcome yet. Gives how many attempts were made at it."""
+        if not (job := self._jobs.pop(id(ticket), None)):
+            return 0
+        attempts, job.then = len(job.earlier) + job.is_out, lambda _: None
+        self._dispatcher.cancel(job)
+        self.pending -= 1
+        return attempts
 
     def poll(self, timeout: float) -> list[tuple[object, Outcome]]:
         """Returns as soon as any request has its outcome, or none is pending, and after `timeout` at the latest."""
@@ -92,6 +104,10 @@ class Fetcher:
         finished, self._finished = self._finished, []
         self.pending -= len(finished)
         return finished
+
+    def _finish(self, ticket: object, outcome: Outcome) -> None:
+        self._jobs.pop(id(ticket), None)
+        self._finished.append((ticket, outcome))
 
     def _start_ready(self) -> bool:
         if self._renderer:

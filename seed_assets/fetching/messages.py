@@ -18,6 +18,7 @@ class Request:
     last_modified: str | None = None
     may_follow: Callable[[str], bool] | None = None  # asked before each redirect; a refusal is `forbidden`
     cut_at: int | None = None  # only HTML of up to this size is wanted: of any other body, only its start is read
+    is_urgent: bool = False  # many other requests wait for its reply
 
 
 @dataclass(slots=True)

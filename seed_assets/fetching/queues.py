@@ -43,11 +43,11 @@ class Queues:
         return self._hosts[key]
 
     def add(self, job: Job) -> None:
-        """A job that has begun goes before those that have not."""
+        """A job that has begun, or that others depend on, goes first."""
         host = self.host(job.target.origin)
         if not host.jobs:
             host.ask_at = 0
-        if job.earlier or job.retries or job.errand:
+        if job.earlier or job.retries or job.errand or job.request.is_urgent:
             host.jobs.appendleft(job)
         else:
             host.jobs.append(job)

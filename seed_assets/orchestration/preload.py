@@ -27,11 +27,32 @@ _MODULES = (
     "seed_assets.datasets.building",
 )
 
+_FOR_TABLES = ("seed_assets.extraction.tables.opening",)
+_FOR_RULES = ("pandera.polars", "pandera.backends.polars.builtin_checks", "pandera.backends.polars.container")
+
+
+def _import(modules: tuple[str, ...]) -> None:
+    for module in modules:
+        with suppress(ImportError):  # a step that needs it will say so
+            importlib.import_module(module)
+
+
+def _prepare_steps() -> None:
+    """What only some sources need is loaded if the project has one, as each of its steps would take as long."""
+    repository = importlib.import_module("seed_assets.definitions").defs.get_repository_def()
+    repository.get_implicit_global_asset_job_def()
+    sources = [node for node in repository.asset_graph.asset_nodes if node.key.path[0] == "sources"]
+    if any(node.kinds & {"file", "web_table"} for node in sources):
+        _import(_FOR_TABLES)
+    if any(len(node.check_keys) > 1 for node in sources):
+        _import(_FOR_RULES)
+
+
 gc.disable()
-for _module in _MODULES:
-    with suppress(ImportError):  # a step that needs it will say so
-        importlib.import_module(_module)
-with suppress(Exception):  # and so will one whose job cannot be resolved
-    importlib.import_module("seed_assets.definitions").defs.get_repository_def().get_implicit_global_asset_job_def()
+_import(_MODULES)
+with suppress(Exception):  # a step whose job cannot be resolved will say so too
+    _prepare_steps()
 gc.freeze()
 gc.enable()
+# A page or a reply makes thousands of objects that all go with it, so there is little use in looking for cycles often.
+gc.set_threshold(10_000)

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,11 +14,12 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
+from seed_assets.sources.assistant import Assistant
 from seed_assets.sources.batches import Piece, judged
 from seed_assets.sources.calling import live_replies
 from seed_assets.sources.calls import first_calls
 from seed_assets.sources.crawling.joining import crawl
-from seed_assets.sources.pages import levels_of
+from seed_assets.sources.pages import assisted, levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.replies import FetchError, Line
@@ -51,7 +53,7 @@ def collect(
         replaced = set() if source.merges else set(order)
         stale = [walk for key in _share_of(keys, *share) if key not in replaced for walk in plan.stale(key)]
         if fetch or stale:
-            with Collector(project, plan, ledger, progress) as collector:
+            with Collector(project, plan, ledger, progress, is_alone=share[1] == 1) as collector:
                 collector.reread(stale)
                 collector.fetch(fetch, order, share)
     return order
@@ -79,13 +81,18 @@ class _DownError(Exception):
 
 
 class Collector(ExitStack):
-    def __init__(self, project: Project, plan: Plan, ledger: Ledger, progress: Progress) -> None:
+    def __init__(
+        self, project: Project, plan: Plan, ledger: Ledger, progress: Progress, is_alone: bool = False
+    ) -> None:
         super().__init__()
         self._project, self._plan, self._ledger, self._progress = project, plan, ledger, progress
         source = self._source = plan.source
         self._archive = self.enter_context(Archive(project.root, source.id))
         known = plan.keeping(knowledge(ledger))
         self._levels = levels_of(project, source, known)
+        if is_alone and (project.settings.workers or os.cpu_count() or 1) > 1:
+            assistant = self.enter_context(Assistant([level.open for level in self._levels]))
+            self._levels = assisted(self._levels, assistant)
         self._stager = self.enter_context(Stager(project.root, source, self._archive, known, progress))
 
     def fetch(self, keys: Sequence[str], order: Sequence[str], share: tuple[int, int]) -> None:

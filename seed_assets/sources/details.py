@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from seed_assets.cleaning.batch import tidy
-from seed_assets.cleaning.findings import add_findings
+from seed_assets.cleaning.findings import PARTS, add_findings
 from seed_assets.config.rule import Detail
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SourceError
-from seed_assets.extraction.page import Chunk, Page
+from seed_assets.extraction.page import Chunk, Setting
 from seed_assets.fetching.files import is_remote
 from seed_assets.sources import loop
 from seed_assets.sources.calls import Call, absolute
@@ -21,7 +21,7 @@ from seed_assets.sources.replies import FetchError, Replies, Reply
 from seed_assets.storage.archive import NotArchivedError
 from seed_assets.storage.walks import Walk
 
-_ORIGINS = pl.Schema({"_child": pl.UInt32(), "_count": pl.Int64(), "_base": pl.String(), "_page": pl.Int32()})
+_FOUND = pl.Schema({"_row": pl.UInt32(), **dict.fromkeys(PARTS, pl.String())})
 
 
 @dataclass(slots=True)
@@ -58,15 +58,15 @@ class Details:
         for row, place in enumerate(places):
             if place is not None and (problem := children[place].problem):
                 problems[row] = problem
-        found = pl.DataFrame({"_row": problems.keys(), "message": problems.values()}, {"_row": int, "message": str})
-        parents = add_findings(parents, found.with_columns(field=None, rule=pl.lit("detail"), value=None))
+        found = [(row, None, "detail", None, problem) for row, problem in problems.items()]
+        parents = add_findings(parents, pl.DataFrame(found, _FOUND, orient="row")) if found else parents
         frame = self._frame(children, depth)
         clashes = (set(frame.columns) & set(parents.columns)) - {"_child"}
         prefix = "detail_" * depth
         frame = frame.rename({name: re.sub("^(_number_)?", rf"\g<0>{prefix}", name, count=1) for name in clashes})
         if not self._source.fields:
             self._walk.present.update(prefix + name for name in clashes if not name.startswith("_"))
-        parents = parents.with_columns(pl.Series("_child", places, pl.UInt32))
+        parents = parents.hstack([pl.Series("_child", places, pl.UInt32)])
         return await self.join(
             parents.join(frame, "_child", "left", maintain_order="left_right").drop("_child"), depth + 1
         )
@@ -103,7 +103,7 @@ class Details:
     async def _fetch(self, call: Call, depth: int) -> _Child:
         level, child = self._levels[depth], _Child()
 
-        async def take(reply: Reply, page: Page, chunks: Iterable[Chunk]) -> None:
+        async def take(reply: Reply, page: Setting, chunks: Iterable[Chunk]) -> None:
             child.chunks += [(chunk, page.base_url, reply.entry.page) for chunk in chunks]
 
         try:
@@ -140,12 +140,10 @@ class Details:
         chunks = [chunk for _, chunk, _, _ in parts]
         self._walk.present.update(*{chunk.present for chunk in chunks})
         origins = pl.DataFrame(
-            [(place, chunk.count, base, page) for place, chunk, base, page in parts], _ORIGINS, orient="row"
+            [row for place, chunk, base, page in parts for row in [(place, base, page)] * chunk.count],
+            {"_child": pl.UInt32, base_column(depth): pl.String, f"_page_{depth}": pl.Int32},
+            orient="row",
         )
-        origins = (
-            origins.with_columns(_count=pl.int_ranges("_count")).explode("_count").drop_nulls("_count").drop("_count")
-        )
-        origins = origins.rename({"_base": base_column(depth), "_page": f"_page_{depth}"})
         return origins.hstack(self._levels[depth].reader.frame(chunks)) if chunks else origins
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import selectors
-from collections.abc import Awaitable, Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from seed_assets.fetching.fetcher import Fetcher
@@ -35,7 +35,7 @@ def run(work: Coroutine[Any, Any, T], fetcher: Fetcher | None = None) -> T:
         return runner.get_loop().run_until_complete(work)
 
 
-def fetch(fetcher: Fetcher, request: Request, headers: Mapping[str, str] | None = None) -> Awaitable[Outcome]:
+def fetch(fetcher: Fetcher, request: Request, headers: Mapping[str, str] | None = None) -> asyncio.Future[Outcome]:
     future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
     fetcher.submit(request, future, headers)
     return future

@@ -1,8 +1,9 @@
 """Reads the pages behind one request to their end, and hands on their records."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
@@ -12,8 +13,9 @@ from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.names import NestedNames
-from seed_assets.extraction.page import Chunk, Page
+from seed_assets.extraction.page import Chunk, Page, Setting
 from seed_assets.extraction.reader import Reader
+from seed_assets.sources.assistant import Assistant, Read
 from seed_assets.sources.calls import Call
 from seed_assets.sources.paging import Pager, refuse_unfollowed_link, says_something
 from seed_assets.sources.replies import FetchError, Replies, Reply
@@ -24,7 +26,7 @@ _BYTE_RANGE = re.compile(r"bytes \d{1,18}-(\d{1,18})/(\d{1,18})")
 _GRAPHQL = re.compile(r"\s*(?:query\b[^{]*)?\{")
 
 # Takes a page's records. It may give a reason to stop paging.
-Take = Callable[[Reply, Page, Iterable[Chunk]], Awaitable[str | None]]
+Take = Callable[[Reply, Setting, Iterable[Chunk]], Awaitable[str | None]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Level:
     reader: Reader
     paginate: Paginate | None
     role: Role
+    read_elsewhere: Callable[[Reply], Awaitable[Read | None]] | None = None
 
     @property
     def _is_graphql(self) -> bool:
@@ -69,9 +72,16 @@ class Level:
     async def follow(self, replies: Replies, call: Call, take: Take) -> str:
         """Gives the reason why it stopped."""
         if self.paginate and self.paginate.type != "none":
-            return await self._follow_pages(replies, Pager(self.source, self.paginate, call, self.limits.pages), take)
+            pager = Pager(self.source, self.paginate, call, self.limits.pages)
+            try:
+                return await self._follow_pages(replies, pager, take)
+            finally:
+                if self.role == "page":
+                    replies.expect_nothing()
         async with replies.opening(call, self.role) as reply:
-            if self.paginate or self.source.source_type != "api":
+            if self.read_elsewhere and (read := await self.read_elsewhere(reply)):
+                await take(reply, read, read.chunks)
+            elif self.paginate or self.source.source_type != "api":
                 await self.read(reply, take)
             elif page := self.open(reply):
                 tally = _Tally(page.chunks(self.role == "page"))
@@ -90,6 +100,8 @@ class Level:
                         reply.entry.role = "unused"
                         break
                     pager.advance(reply, page, sum(chunk.count for chunk in chunks))
+                    for call in pager.upcoming() if self.role == "page" else ():
+                        replies.expect(call)
                     if page and (reason := await take(reply, page, chunks)):
                         return pager.stopped or reason
             except FetchError as error:
@@ -123,3 +135,12 @@ def levels_of(project: Project, source: Source, known: Knowledge) -> list[Level]
         return Level(source, limits, reader, source.paginate, "page")
 
     return [level(rule) for rule in source.parse_rule.levels]
+
+
+def assisted(levels: Sequence[Level], assistant: Assistant) -> list[Level]:
+    """Not for JSON, which is as quick to read as to hand over; nor without `fields`, where pages share their names."""
+    source = levels[0].source
+    if source.source_type == "api" or not source.fields:
+        return list(levels)
+    details = enumerate(levels[1:], 1)
+    return [levels[0], *(replace(level, read_elsewhere=partial(assistant.read, depth)) for depth, level in details)]

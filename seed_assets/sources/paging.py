@@ -13,6 +13,9 @@ from seed_assets.sources.placeholders import fill
 from seed_assets.sources.replies import FetchError, Reply
 
 _MOST_EMPTY_PAGES = 100  # in a row, each leading to another
+# A walk asks for pages before their turn only once it has proved long, as a few will lie past its end.
+_LONG_WALK, _LONG_WALK_WITH_TOTAL = 50, 8
+_MOST_AHEAD = 8
 _NOTHING = (None, "", "null", "false", "[]", "{}")
 _USUAL_TOTALS = ("total", "total_count", "totalCount", "totalElements", "nbHits", "meta.total", "page.totalElements")
 _TOTAL_HEADER = re.compile(r"(?:x-)?(?:wp-|pagination-)?total(?:-count)?|content-range")
@@ -44,6 +47,8 @@ class Pager:
         self._source, self._how, self._most_pages = source, paginate, most_pages
         self._opening = call
         self._pages = self._received = self._empty_in_a_row = 0
+        self._size = self._alike = 0  # the records of the last page, and how many pages in a row had so many
+        self._foreseen = 0  # the last page that `upcoming` has given
         self._total: int | None = None  # the highest so far, as some services count only what is left
         self._owed = 0  # the records without which the walk is incomplete
         self._lacks_page_zero_at: set[int] = set()
@@ -98,6 +103,7 @@ class Pager:
         """Sets `call` to the next page's, or `stopped`."""
         self._pages += 1
         self._received += count
+        self._size, self._alike = count, self._alike + 1 if count == self._size else 1
         self._empty_in_a_row = 0 if count else self._empty_in_a_row + 1
         if page is None:
             return self._stop("a reply with no content")
@@ -113,8 +119,22 @@ class Pager:
         if self._empty_in_a_row >= _MOST_EMPTY_PAGES:
             raise SourceError(f"{_MOST_EMPTY_PAGES} empty pages in a row each led to another; {_END_KEYS}")
         if self._how.type in ("page", "offset"):
-            return self._count_on(reply) if count else self._stop("an empty page")
+            self.call = self._numbered(0)
+            return None if count else self._stop("an empty page")
         return self._follow(reply, page, count)
+
+    def upcoming(self) -> list[Call]:
+        """The calls that are likely to come next, from `call` on, and that it has not given before."""
+        if self.stopped or self._how.type not in ("page", "offset") or self._source.stops_at_known:
+            return []
+        count = min(self._source.concurrency, _MOST_AHEAD, self._most_pages - self._pages)
+        left = (self._total or 0) - self._received
+        if count < 2 or self._alike < (_LONG_WALK_WITH_TOTAL if left > 0 else _LONG_WALK):
+            return []
+        if left > 0:
+            count = min(count, -(-left // self._size))
+        first, self._foreseen = max(0, self._foreseen - self._pages), max(self._foreseen, self._pages + count)
+        return [self._numbered(ahead) for ahead in range(first, count)]
 
     def _refuse_stranger(self, page: Page, count: int) -> None:
         """Where the reply itself is the list, a complaint sent with status 200 would pass for one more record."""
@@ -129,15 +149,15 @@ class Pager:
             )
         self._keys |= keys
 
-    def _count_on(self, reply: Reply) -> None:
+    def _numbered(self, ahead: int) -> Call:
+        """The call of the next page, or of the one so many after it."""
         if self._how.type == "offset":
-            self.call = self._sending(self._start + self._received)
-        elif self._how.url:
-            href = fill(self._how.url, {"page": self._start + self._pages - 1}, "url")
+            return self._sending(self._start + self._received + ahead * self._size)
+        if self._how.url:
+            href = fill(self._how.url, {"page": self._start + self._pages + ahead - 1}, "url")
             url = absolute(self._source, self._opening.url, href)
-            self.call = Call(url, self._opening.scope, self._opening.method, self._opening.params, self._opening.body)
-        else:
-            self.call = self._sending(self._start + self._pages)
+            return Call(url, self._opening.scope, self._opening.method, self._opening.params, self._opening.body)
+        return self._sending(self._start + self._pages + ahead)
 
     def _follow(self, reply: Reply, page: Page, count: int) -> None:
         token = self._token(reply, page)

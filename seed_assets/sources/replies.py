@@ -1,5 +1,7 @@
 """Where a walk's replies come from: the network or the disk, archived as they pass, or the archive itself."""
 
+import asyncio
+import functools
 import hashlib
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -17,7 +19,8 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Document
 from seed_assets.fetching.fetcher import Fetcher
-from seed_assets.fetching.messages import Request, Response
+from seed_assets.fetching.files import is_remote
+from seed_assets.fetching.messages import Outcome, Request, Response
 from seed_assets.sources import loop
 from seed_assets.sources.calls import Call
 from seed_assets.sources.progress import Progress
@@ -27,7 +30,10 @@ from seed_assets.storage.walks import Walk
 
 _INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
 _FORBIDDEN = -1  # in place of a status, for a request that robots.txt or the address rule did not allow
+_MOST_EARLY = 16  # replies that are held before their turn
 GIVE_UP_AFTER = 50  # detail or crawled pages in a row whose retries ran out
+
+_instant = functools.lru_cache(256)(parsedate_to_datetime)
 
 
 class FetchError(SourceError):
@@ -63,6 +69,12 @@ class Replies(Protocol):
 
     def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
         """An earlier reply, for a detail page that failed."""
+
+    def expect(self, call: Call) -> None:
+        """This page is likely to be opened soon."""
+
+    def expect_nothing(self) -> None:
+        """None of the expected pages will be opened after all."""
 
 
 class ArchivedReplies:
@@ -103,6 +115,12 @@ class ArchivedReplies:
         entries = self._archive.within(self._walk.id, _digest(call.request(), self._headers))
         return next((self.reopening(entry) for entry in entries if entry.role == "kept"), None)
 
+    def expect(self, call: Call) -> None:
+        """There is no wait to save."""
+
+    def expect_nothing(self) -> None:
+        """Nor anything to call off."""
+
 
 @dataclass(frozen=True)
 class Line:
@@ -126,19 +144,16 @@ class LiveReplies:
         self._pages = pages or itertools.count(line.archive.last_page(walk.id) + 1 if line.archive else 0)
         self._exhausted_in_a_row = 0
         self._fetched_pages: set[bytes] = set()  # A scroll cursor asks for each next page with the same request.
+        self._early: dict[bytes, tuple[Call, asyncio.Future[Outcome]]] = {}
 
     @asynccontextmanager
     async def opening(self, call: Call, role: Role) -> AsyncIterator[Reply]:
-        request = call.request()
-        digest = _digest(request, self._headers)
-        earlier = None if digest in self._fetched_pages else self._earlier(digest)
+        request, digest, earlier = self._request(call, role)
         if earlier and self._archived and (earlier.walk, earlier.role) == (self._walk.id, role):
             async with self._archived.reopening(earlier) as reply:
                 yield reply
             return
-        if earlier and request.method == "GET" and not self._headers_may_differ(earlier, role):
-            request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
-        blank = Entry(self._walk.id, self._next_page(), role, digest, redact(request.url), 0, 0, "", {}, call.scope)
+        blank = self._blank(call, request, digest, role)
         response = await self._fetch(request, blank)
         if role == "page" and self._line.source.paginate:
             self._fetched_pages.add(digest)
@@ -166,21 +181,62 @@ class LiveReplies:
         self._index(entry)
         return self._archived.reopening(entry)
 
+    def expect(self, call: Call) -> None:
+        request, digest, earlier = self._request(call, "page")
+        is_archived = earlier and earlier.walk == self._walk.id
+        if is_remote(request.url) and not (is_archived or self._line.source.render or digest in self._early):
+            self._early[digest] = call, loop.fetch(self._line.fetcher, request, self._headers)
+        if len(self._early) > _MOST_EARLY:
+            self._give_up(next(iter(self._early)))
+
+    def expect_nothing(self) -> None:
+        for digest in list(self._early):
+            self._give_up(digest)
+
+    def _give_up(self, digest: bytes) -> None:
+        call, future = self._early.pop(digest)
+        if future.cancel():
+            self._count(self._line.fetcher.cancel(future))
+            return
+        outcome, request = future.result(), call.request()
+        attempts = [*outcome.earlier, *filter(None, [outcome.response])]
+        self._count(len(attempts))
+        for attempt in attempts:
+            arrival = self._arrival(request, attempt, self._blank(call, request, digest, "unused"))
+            self._line.keep(arrival, self._walk)
+
+    def _request(self, call: Call, role: Role) -> tuple[Request, bytes, Entry | None]:
+        """With its digest, and the last reply to it."""
+        request, source = call.request(), self._line.source
+        digest = _digest(request, self._headers)
+        earlier = None if digest in self._fetched_pages else self._earlier(digest)
+        if earlier and request.method == "GET" and not self._headers_may_differ(earlier, role):
+            request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
+        # Behind the detail pages of the list before it, it would come too late to keep the line busy.
+        request.is_urgent = role == "page" and bool(source.paginate and source.parse_rule.detail) and not self._early
+        return request, digest, earlier
+
+    def _blank(self, call: Call, request: Request, digest: bytes, role: Role) -> Entry:
+        return Entry(self._walk.id, self._next_page(), role, digest, redact(request.url), 0, 0, "", {}, call.scope)
+
+    def _count(self, requests: int) -> None:
+        self._walk.requests += requests
+        self._line.progress.requests += requests
+
     async def _fetch(self, request: Request, blank: Entry) -> Response:
         line, progress = self._line, self._line.progress
         if blank.role == "detail" and self._exhausted_in_a_row >= GIVE_UP_AFTER:
             raise self._unasked(blank, f"{blank.url}: not tried, as {GIVE_UP_AFTER} pages in a row had failed")
         progress.waiting += 1
         try:
-            outcome = await loop.fetch(line.fetcher, request, self._headers)
+            early = self._early.pop(blank.request, None)
+            outcome = await (early[1] if early else loop.fetch(line.fetcher, request, self._headers))
         finally:
             progress.waiting -= 1
         self._exhausted_in_a_row = self._exhausted_in_a_row + 1 if outcome.exhausted else 0
         response = outcome.response
         unused = [*outcome.earlier, *([response] if response and outcome.failure else [])]
-        made = len(outcome.earlier) + bool(response)
-        self._walk.requests += made
-        progress.requests += made
+        self._count(len(outcome.earlier) + bool(response))
         progress.failed_requests += sum(attempt.status // 100 != 3 for attempt in unused)
         for attempt in unused:
             error = outcome.failure if attempt is response else attempt.error and redact(attempt.error)
@@ -270,6 +326,6 @@ def _indexed(pagings: list[Paginate], headers: Mapping[str, str]) -> dict[str, s
 def _is_settled(modified: str, sent: str) -> bool:
     """Last-Modified counts in seconds, so it cannot tell of a second change within the second of the reply."""
     try:
-        return parsedate_to_datetime(modified) < parsedate_to_datetime(sent)
+        return _instant(modified) < _instant(sent)
     except (TypeError, ValueError):
         return False

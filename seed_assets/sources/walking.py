@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import polars as pl
 
 from seed_assets.config.secrets import redact, redact_body
-from seed_assets.extraction.page import Chunk, Page
+from seed_assets.extraction.page import Chunk, Setting
 from seed_assets.sources import loop
 from seed_assets.sources.batches import Origin, Piece
 from seed_assets.sources.calls import Call
@@ -69,7 +69,7 @@ class Walker:
         finally:
             await self._abandon()
 
-    async def take(self, reply: Reply, page: Page, chunks: Iterable[Chunk]) -> str | None:
+    async def take(self, reply: Reply, page: Setting, chunks: Iterable[Chunk]) -> str | None:
         pieces, first = [], 0
         for chunk in chunks:
             if len(self._walk.columns) < _MOST_COLUMNS:
@@ -110,7 +110,7 @@ class Walker:
                 joined += [whole] if self._is_known else []
         return joined
 
-    def _note(self, reply: Reply, page: Page) -> None:
+    def _note(self, reply: Reply, page: Setting) -> None:
         walk = self._walk
         walk.skipped += len(page.skipped)
         for line in page.skipped[: _MOST_NOTES - len(walk.notes)]:

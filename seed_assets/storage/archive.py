@@ -29,10 +29,8 @@ CREATE TABLE bodies (source TEXT, sha256 TEXT, file TEXT, row INTEGER, span INTE
 _ENTRIES = "SELECT walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error FROM entries"
 # Left to itself, SQLite reads all of a source's entries in order to spare a sort.
 _BY_REQUEST = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ?"
-_PUT_BODY = database.upsert("bodies", "source, sha256", "file, row, span")
-_PUT_ENTRY = database.upsert(
-    "entries", "source, walk, page", "role, request, url, status, fetched_at, sha256, headers, scope, error"
-)
+_BODY = "bodies", "source, sha256", "file, row, span"
+_ENTRY = "entries", "source, walk, page", "role, request, url, status, fetched_at, sha256, headers, scope, error"
 _COLUMNS = pl.Schema(
     {
         "partition": pl.String(),
@@ -121,15 +119,15 @@ class Archive:
             for e in (arrival.entry for arrival in arrivals)
         )
         with database.transaction(self._writing):
-            self._writing.executemany(_PUT_BODY, places)
-            self._writing.executemany(_PUT_ENTRY, entries)
+            database.put(self._writing, *_BODY, places)
+            database.put(self._writing, *_ENTRY, entries)
 
     def add_large(self, body: Path, sha256: str) -> None:
         """Comes before the `add` of its entry."""
         if not self.has(sha256):
             bodies.write(self._folder / "large" / sha256, body, sha256)
             place = (self._source, sha256, f"large/{sha256}", 0, 0)
-            self._writing.execute(_PUT_BODY, place)
+            database.put(self._writing, *_BODY, [place])
 
     def pages(self, walk: int, *, kept: bool = False) -> list[Entry]:
         return self._entries("walk = ? AND role IN ('page', ?) ORDER BY page", walk, "kept" if kept else "page")
@@ -196,10 +194,10 @@ class Archive:
     def _write(self, file: str, arrivals: Sequence[Arrival]) -> list[tuple[str, str, str, int, int]]:
         new: dict[str, int] = {}
         contents: list[bytes | None] = []
-        rows = []
+        rows, held = [], self._places([arrival.entry.sha256 for arrival in arrivals])
         for row, arrival in enumerate(arrivals):
             entry, body = arrival.entry, arrival.body
-            is_new = isinstance(body, bytes) and entry.sha256 not in new and not self.has(entry.sha256)
+            is_new = isinstance(body, bytes) and entry.sha256 not in new and entry.sha256 not in held
             contents.append(body if is_new and isinstance(body, bytes) else None)
             if is_new:
                 new[entry.sha256] = row
@@ -222,12 +220,18 @@ class Archive:
         return [(self._source, sha256, file, row, span) for sha256, row in new.items()]
 
     def _place(self, sha256: str) -> tuple[str, int, int] | None:
-        for file, row, span in self._query(
-            "SELECT file, row, span FROM bodies WHERE source = ? AND sha256 = ?", sha256
-        ):
-            if (self._folder / file).exists():
-                return file, row, span
-        return None
+        return self._places([sha256]).get(sha256)
+
+    def _places(self, digests: Sequence[str]) -> dict[str, tuple[str, int, int]]:
+        """Of those bodies that are still there."""
+        found = []
+        for start in range(0, len(digests), database.AT_ONCE):
+            some = digests[start : start + database.AT_ONCE]
+            marks = ", ".join("?" * len(some))
+            query = f"SELECT sha256, file, row, span FROM bodies WHERE source = ? AND sha256 IN ({marks})"
+            found += self._query(query, *some)
+        there = {file for file in {place[1] for place in found} if (self._folder / file).exists()}
+        return {sha256: (file, row, span) for sha256, file, row, span in found if file in there}
 
     def _read_group(self, file: str, first: int, span: int) -> pl.Series:
         rows = pl.scan_parquet(self._folder / file, glob=False, hive_partitioning=False)

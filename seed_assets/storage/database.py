@@ -13,6 +13,8 @@ from typing import Any, Protocol, cast
 from seed_assets.storage import paths, sqlite
 from seed_assets.storage.cluster.places import place_of
 
+AT_ONCE = 200  # rows or values in one statement
+
 
 class Answer(Protocol):
     @property
@@ -53,11 +55,19 @@ def transaction(db: Db) -> AbstractContextManager[None]:
     return sqlite.transaction(db) if isinstance(db, sqlite3.Connection) else cast(_Remote, db).transaction()
 
 
-def upsert(table: str, key: str, others: str) -> str:
-    """The statement that adds a row, or replaces the one with its key. Names are separated by commas."""
-    marks = ", ".join("?" for _ in f"{key}, {others}".split(", "))
+def upsert(table: str, key: str, others: str, rows: int = 1) -> str:
+    """The statement that adds rows, or replaces those with their keys. Names are separated by commas."""
+    marks = "), (".join([", ".join("?" for _ in f"{key}, {others}".split(", "))] * rows)
     changes = ", ".join(f"{column} = excluded.{column}" for column in others.split(", "))
     return f"INSERT INTO {table} ({key}, {others}) VALUES ({marks}) ON CONFLICT ({key}) DO UPDATE SET {changes}"
+
+
+def put(db: Db, table: str, key: str, others: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Many rows to a statement: `executemany` waits for the GIL after each, which is slow beside a busy thread."""
+    latest = list({tuple(row[: key.count(",") + 1]): row for row in rows}.values())
+    for start in range(0, len(latest), AT_ONCE):
+        some = latest[start : start + AT_ONCE]
+        db.execute(upsert(table, key, others, len(some)), [value for row in some for value in row])
 
 
 def copy(root: Path, stores: Sequence[str], source: str, to_root: Path) -> None:

@@ -13,6 +13,7 @@ Text: TypeAlias = msgspec.Raw | bytes
 _RAW = msgspec.json.Decoder(msgspec.Raw)
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 _FILLING = bytes(set(range(256)) - set(b'[]{}"'))
+_ESCAPE = re.compile(rb'\\[\\"]')
 _PYTHONISM = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)', re.DOTALL)
 _HALF_PAIR = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
@@ -36,7 +37,7 @@ def documents(text: bytes, reading: Reading, first_line: int = 1) -> list[msgspe
 
 def masked(text: bytes) -> bytes:
     """Of the same length, but every quote that is left opens or closes a string."""
-    return text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
+    return _ESCAPE.sub(b"__", text) if b"\\" in text else text
 
 
 def unmatched(text: bytes, reading: Reading) -> bytes:

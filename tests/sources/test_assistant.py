@@ -1,0 +1,76 @@
+import psutil
+import pytest
+
+from seed_assets.sources import assistant
+from tests.support.folder import fields
+
+ITEMS = 60
+RULE = {
+    "list_selector": "li",
+    "fields": fields(link={"selector": "a", "attr": "href"}),
+    "detail": {
+        "url": "{link}",
+        "fields": fields(n={"selector": "b", "type": "int"}, up={"selector": "a", "attr": "href", "type": "url"}),
+    },
+}
+
+
+def assistants():
+    return [child for child in psutil.Process().children() if "serve()" in " ".join(child.cmdline())]
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """What the assistant gave for each page. It starts at the first, and the walk waits until it is ready."""
+    given, read, start = [], assistant.Assistant.read, assistant.Assistant._start
+
+    async def noting(self, *args):
+        given.append(found := await read(self, *args))
+        return found
+
+    def starting(self):
+        start(self)
+        self._thread.submit(int).result()
+
+    monkeypatch.setattr(assistant, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(assistant, "BUSY_SHARE", 0)
+    monkeypatch.setattr(assistant.Assistant, "read", noting)
+    monkeypatch.setattr(assistant.Assistant, "_start", starting)
+    return given
+
+
+@pytest.fixture
+def shop(folder, site):
+    for n in range(ITEMS):
+        site.page(f"/item/{n}", f'<base href="/base/{n}/"><b>{n}</b><a href="up">up</a>')
+    url = site.page("/list", "".join(f'<li><a href="item/{n}">x</a></li>' for n in range(ITEMS)))
+    folder.source("s", "web_list", url, parse_rule=RULE)
+    folder.write_yaml("config/settings.yaml", {"workers": 2})
+    return [(n, f"{site.url}/base/{n}/up") for n in range(ITEMS)]
+
+
+def test_pages_that_the_assistant_reads_give_the_same_rows(folder, shop, reads):
+    assert folder.collect("s").status == "ok"
+    assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+    assert len(list(filter(None, reads))) == ITEMS
+    assert assistants() == []
+
+
+def test_a_page_that_the_assistant_cannot_read_has_its_usual_error(folder, site, shop, reads):
+    site.page("/item/7", b"%PDF-1.7")
+    assert f"{site.url}/item/7: the body is not JSON, HTML" in folder.collect("s").error
+    assert reads.count(None) == 1
+
+
+def test_the_worker_reads_on_alone_when_its_assistant_dies(folder, site, shop, reads):
+    page = site.pages["/item/30"]
+    site.page("/item/30", lambda _: [child.kill() for child in assistants()] and page)
+    assert folder.collect("s").status == "ok"
+    assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+    assert reads[-1] is None
+
+
+def test_a_single_worker_has_no_assistant(folder, shop, reads):
+    folder.write_yaml("config/settings.yaml", {"workers": 1})
+    assert folder.collect("s").rows == ITEMS
+    assert reads == []
