@@ -64,7 +64,7 @@ def late(bench: Bench) -> Race:
 
 
 def secure(bench: Bench) -> Race:
-    os.environ["SSL_CERT_FILE"] = str(bench.server.authority)
+    os.environ |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), str(bench.server.authority))
     return _race(bench, _LISTED, bench.server.secure, 32, packed=True)
 
 
