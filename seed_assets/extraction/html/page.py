@@ -43,6 +43,7 @@ class HtmlPage:
         self._document, self._name, self._reading = document, name, reading
         body = reading.whole(document, markup=True)
         refuse_deep(body)
+        self._has_base = b"<base" in body or b"<BASE" in body or b"<Base" in body  # cheaper than searching the tree
         # Outside a table, the parser would drop the tags of the rows that a site sends for "load more".
         self._tree = LexborHTMLParser(b"<table>" + body if _LOOSE_ROWS.match(body) else body)
         if reading.source.source_type not in ("web_list", "web_table") and not self._is_expected():
@@ -50,7 +51,7 @@ class HtmlPage:
 
     @property
     def base_url(self) -> str:
-        base = (self._tree.head or self._tree).css_first("base[href]")
+        base = self._tree.css_first("base[href]") if self._has_base else None
         try:
             return self._document.url if base is None else resolve(self._document.url, base.attrs.sget("href"))
         except ValueError:

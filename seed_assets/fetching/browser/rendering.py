@@ -19,6 +19,7 @@ from seed_assets.fetching.browser.needs import Needs
 from seed_assets.fetching.browser.orders import Need, Order, Undrawn, is_html
 from seed_assets.fetching.deadlines import Clock, total_of
 from seed_assets.fetching.dispatching import Dispatcher
+from seed_assets.fetching.failures import failure
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.headers import agents_of
 from seed_assets.fetching.jobs import Job
@@ -112,9 +113,12 @@ class Renderer:
         moved = Response(
             need.order.document.url, 302, need.order.document.fetched_at, 0, {"location": need.request.url}
         )
+        may_follow = need.request.may_follow = drawing.job.request.may_follow if need.is_page else None
         if need.is_page and self._is_refused(drawing, moved):
             self._end(need.order)
             delete_spooled(need.order.document)
+        elif may_follow and not may_follow(need.request.url):
+            need.outcome.set_result(Outcome(None, failure(need.request.url, "is not followed"), forbidden=True))
         elif job := self._needs.send(need, drawing.job):
             drawing.unsettled.append((job, need.outcome))
 

@@ -113,7 +113,9 @@ def _past(source: Source, limit: str) -> str:
 
 def _why_empty(source: Source, walk: Walk, pages: int, skipped: Note | None) -> str:
     selectors = [text for place in walk.read_by for text in source.parse_rules[place].list_selector]
-    if selectors:
+    if not (pages or skipped):
+        cause = "its sitemaps list none"
+    elif selectors:
         cause = f'list_selector "{" or ".join(selectors)}" matches nothing in them'
     elif skipped and not (pages and source.crawl.extract):
         cause = skipped.message

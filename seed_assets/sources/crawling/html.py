@@ -26,7 +26,7 @@ _WIDE = re.compile(r"[^\x00-\x7f]+")
 
 class CrawledPage(HtmlPage):
     def hrefs(self, selectors: Sequence[str]) -> list[str]:
-        """Each once, in order, without fragments. A match that is no link stands for the links inside it."""
+        """Each once, in order, without fragments. A match that is no link stands for those in it, or around it."""
         try:
             nodes = [node for selector in selectors for node in find(self._tree, parse(selector))]
         except SourceError as error:
@@ -53,7 +53,7 @@ class CrawledPage(HtmlPage):
             if (href := attributes.get("href", attributes.get("src"))) is not None:
                 found[href.partition("#")[0]] = None
             elif node.tag != "a":
-                self._gather(node.css("a[href]"), found)
+                self._gather(node.css("a[href]") or _link_around(node), found)
 
     def _with_encoded_queries(self, hrefs: list[str]) -> list[str]:
         """A browser spells a query, unlike a path, in the encoding of the page."""
@@ -71,6 +71,12 @@ class CrawledPage(HtmlPage):
 class CrawlReader(Reader):
     def open(self, document: Document) -> CrawledPage:
         return CrawledPage(document if document.body else replace(document, body=b"<html>"), "", self._reading)
+
+
+def _link_around(node: LexborNode | None) -> list[LexborNode]:
+    while node is not None and node.tag != "a":
+        node = node.parent
+    return [] if node is None else [node]
 
 
 def is_html(document: Document) -> bool:

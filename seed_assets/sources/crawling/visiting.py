@@ -50,6 +50,7 @@ class Visitor:
         self._reading = Reading(source, source.parse_rule, limits)
         self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
         self._exhausted_in_a_row = Counter[str]()
+        self._has_own_follow = "follow" in source.crawl.model_fields_set
         self._logs_in = isinstance(source.auth, FormLogin)
         self._has_cookie = not self._logs_in and "cookie" in map(str.lower, source.headers)
 
@@ -137,7 +138,11 @@ class Visitor:
             content = await self._pages.read(reply)
             visit.pieces = content.pieces
             visit.leads = self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
-            _conclude(visit, "read", None, reply.entry.page)
+            is_dead_end = lead.nesting and self._has_own_follow and not content.hrefs
+            follow = " or ".join(self._pages.rule_for(reply.url).follow) if is_dead_end else ""
+            _conclude(
+                visit, "read", f'`crawl.follow` "{follow}" matches no link in it' if follow else None, reply.entry.page
+            )
         elif lead.nesting and (sitemap := read_sitemap(document, self._reading)):
             if sitemap.is_index and lead.nesting >= _DEEPEST_SITEMAP:
                 raise SourceError(f"sitemap indexes are nested more than {_DEEPEST_SITEMAP - 1} deep")
@@ -179,7 +184,7 @@ class Visitor:
         if visit.lead.nesting:
             _conclude(visit, "failed", f"{message}; start from there, or add its host to `crawl.hosts`")
         else:
-            _conclude(visit, "skipped", message)
+            _conclude(visit, "skipped", f"{message}; see `crawl.hosts`, `include` and `exclude`")
 
 
 def _conclude(visit: Visit, state: State, note: str | None, page: int | None = None) -> None:

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import threading
 import time
 
@@ -26,7 +27,7 @@ def test_one_relative_link_means_another_page_in_another_folder(folder, site):
     for name in ("x", "y"):
         site.page(f"/{name}/", page(name, "leaf", "?p=2"))
         site.page(f"/{name}/leaf", page(f"{name} leaf"))
-    site.page("/based", '<base href="/z/">' + page("based", "leaf"))
+    site.page("/based", '<img src="pixel"><base href="/z/">' + page("based", "leaf"))
     site.page("/z/leaf", page("z leaf"))
     crawl(folder, serve(site, a="x/ y/ based"))
     assert titles(folder) == ["a", "based", "x", "x leaf", "y", "y leaf", "z leaf"]
@@ -255,3 +256,27 @@ def test_a_preview_crawls_just_far_enough_and_stores_nothing(folder, site):
     assert "p3" in folder.seed("preview", "pages").stdout
     assert len(site.visits) < 50
     assert not list(folder.root.rglob("*.parquet")) + list(folder.root.rglob("frontier*"))
+
+
+def test_follow_may_name_a_part_of_a_link_and_is_reported_if_it_matches_none(folder, site):
+    serve(site, b="")
+    start = site.page("/a", '<h1>a</h1><a href="b"><b><i class="next">more</i></b></a>')
+    assert crawl(folder, start, crawl={"follow": ".next"}).warnings == ()
+    assert titles(folder) == ["a", "b"]
+    assert '".nxt" matches no link' in crawl(folder, start, crawl={"follow": ".nxt"}).warnings[0]
+
+
+def test_an_empty_sitemap_is_named_as_the_cause(folder, site):
+    assert "its sitemaps list none" in crawl(folder, site.page("/map.xml", sitemap())).error
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_a_drawn_crawl_follows_its_scripts_within_its_hosts_and_is_replayed(folder, site, other_site):
+    for name, to in {"old": "/b", "back": "/a", "away": serve(other_site, z="")}.items():
+        site.page(f"/{name}", f"<script>location.replace('{to}')</script>")
+    serve(site, b="")
+    start = site.page("/a", f"<body><script>document.body.innerHTML = {page('a', 'old', 'back', 'away')!r}</script>")
+    assert crawl(folder, start, render={"wait_for": "h1"}).status == "ok"
+    assert folder.collect("pages", mode="replay").counts.records == 2
+    assert (titles(folder), asked_once(site), other_site.visits) == (["a", "b"], True, [])
+    assert issues(folder) == [("skipped_page", f"{site.url}/away", start)]
