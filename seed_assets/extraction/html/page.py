@@ -186,8 +186,8 @@ class HtmlPage:
         chosen = {node.mem_id for node in records if node.tag in _TABLE_PARTS[1:]}
         nodes = [
             table_of(node) if node.tag in _TABLE_PARTS else largest(inner)
-            for node in records or [self._tree.root]
-            if node is not None and (node.tag in _TABLE_PARTS or (inner := node.css("table")))
+            for node in records or filter(None, [self._tree.root])
+            if node.tag in _TABLE_PARTS or (inner := node.css("table"))
         ]
         attributes = list({field.attr for field in self._reading.fields if field.attr})
         distinct = {node.mem_id: node for node in nodes}
