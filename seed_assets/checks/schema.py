@@ -13,6 +13,7 @@ from seed_assets.cleaning.expressions import evaluate
 from seed_assets.cleaning.findings import add_findings
 from seed_assets.cleaning.text import is_null_word
 from seed_assets.config.rule import Field
+from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 
@@ -66,7 +67,7 @@ def _judge_field(rows: pl.DataFrame, field: Field, rule: Rule, timezone: str) ->
     failed = _failing(_field_schema(field, rule.rule, dtype, timezone), subject)
     if failed.any():
         text = _text(VALUE, dtype, timezone)
-        reason = _reason(field, rule.rule)
+        reason = redact(_reason(field, rule.rule))
         if rule.rule in PRESENCE:
             message = pl.lit(f"{field.name} {reason}")
         else:
@@ -100,7 +101,9 @@ def _judge_check(rows: pl.DataFrame, rule: Rule, source: Source) -> Iterator[pl.
             for name in rule.mentions(rows.columns)
         ]
         values = pl.concat_str(parts, separator=", ") if parts else pl.lit(None, pl.String)
-        message = pl.concat_str(pl.lit(f"the check `{rule.rule}` is false"), values, separator=": ", ignore_nulls=True)
+        message = pl.concat_str(
+            pl.lit(f"the check `{redact(rule.rule)}` is false"), values, separator=": ", ignore_nulls=True
+        )
         yield _findings(rows.with_columns(_row=pl.int_range(pl.len())).filter(failed), rule, values, message)
 
 
@@ -108,7 +111,7 @@ def _findings(failed: pl.DataFrame, rule: Rule, value: pl.Expr, message: pl.Expr
     return failed.select(
         pl.col("_row").cast(pl.UInt32),
         field=pl.lit(rule.field, pl.String),
-        rule=pl.lit(rule.rule),
+        rule=pl.lit(redact(rule.rule)),
         value=value,
         message=message,
     )

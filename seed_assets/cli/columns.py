@@ -39,5 +39,5 @@ def coloured(status: str) -> str:
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
-        return f"{cell:.3f}"
+        return f"{min(cell, 0.999) if cell < 1 else cell:.3f}"  # only a perfect score shows as 1
     return f"{cell:,}" if isinstance(cell, int) else printable(str(cell))

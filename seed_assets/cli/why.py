@@ -30,7 +30,7 @@ def command(name: str, conditions: tuple[str, ...], rows: int, as_json: bool) ->
 
     \b
     Example:
-      seed why weather wind_speed=1048.36058
+      seed why weather wind_speed=1048.36
     """
     if malformed := [condition for condition in conditions if "=" not in condition]:
         raise ConfigError(f'"{malformed[0]}" is not FIELD=VALUE')

@@ -82,17 +82,18 @@ def _summary(work: Workspace, summary: Summary) -> list[dict[str, Any]]:
 
 
 def _imputations(work: Workspace, built: Assembly, found: Review) -> list[dict[str, Any]]:
-    """The first few of each field; the records flag them all."""
+    """All, or if they are too many the first of each field; the records flag them all."""
     table, fields = built.table, [field for field, count in found.imputed.items() if count][:_IMPUTED_FIELDS]
     where = built.key or [*built.groups, *([built.time] if built.time else [])]
     key = views.key_text(where) if where else "'row ' || (file_row_number + 1)"
+    most = _IMPUTATIONS // len(fields) if sum(found.imputed.values()) > _IMPUTATIONS else _IMPUTATIONS
     return [
         fill
         for field in fields
         for fill in _as_json(
             work,
             {"field": text(field), "key": key, "value": portable(name(field), table.fields[field].type)},
-            f"{table.relation} WHERE {name(flag(field))} LIMIT {_IMPUTATIONS // len(fields)}",
+            f"{table.relation} WHERE {name(flag(field))} LIMIT {most}",
         )
     ]
 

@@ -9,6 +9,7 @@ import duckdb
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.mistakes import suggestion
 from seed_assets.config.project import Project
+from seed_assets.config.secrets import redact
 from seed_assets.datasets.building import build_dataset
 from seed_assets.datasets.results import DatasetResult, read_result
 from seed_assets.datasets.staleness import is_stale
@@ -95,9 +96,8 @@ def _dataset_traces(
 ) -> list[DatasetTrace]:
     result = read_result(project.root, dataset.name) or DatasetResult("failed")
     stale = is_stale(project, dataset)
-    traces = [
-        DatasetTrace(dataset.name, row["_suspect"], [], row["_issues"] or [], [], [], dataset.sql) for row in rows
-    ]
+    query = dataset.sql and redact(dataset.sql)
+    traces = [DatasetTrace(dataset.name, row["_suspect"], [], row["_issues"] or [], [], [], query) for row in rows]
     for input, links in result.lineage.items():
         places = [[row[link] for link in links] for row in rows]
         parts = _input_traces(db, project, input, [place for place in places if place[0] is not None], stale)

@@ -13,6 +13,7 @@ from seed_assets.sources import partitions, planning
 from seed_assets.sources.results import Mode
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.storage import paths
+from seed_assets.storage.status import read_status
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,11 @@ def work_of(project: Project, source: Source, request: Request) -> list[str] | N
     # With work that another run began, all keys go: those that it never got to show in Dagster are shown now.
     if capacity.is_running(project.root, source.id) or planning.needs_commit(project, source):
         return keys
-    return planning.due_keys(project, source, keys, mode_of(source, request)) or None
+    if (due := planning.due_keys(project, source, keys, mode_of(source, request))) or request.mode == "replay":
+        return due or None
+    # Only a run takes the status anew, and what failed may since have left the config.
+    status = read_status(project.root, source.id)
+    return keys[-1:] if keys and status and status.status != "ok" else None
 
 
 def check(project: Project, sources: Sequence[Source], request: Request) -> None:

@@ -30,7 +30,9 @@ def all_keys(project: Project, source: Source) -> list[str]:
 def due_keys(project: Project, source: Source, keys: Sequence[str], mode: Mode) -> list[str]:
     with Ledger(project.root, source.id) as ledger:
         plan = Plan(project, source, ledger, mode, run="")
-    return [key for key in keys if plan.needs_fetch(key) or plan.stale(key)]
+    # A partition that failed by its rules stands failed until a run has seen that they are mended.
+    mendable = {key for key, failure in plan.failures.items() if not failure.refetch}
+    return [key for key in keys if plan.needs_fetch(key) or plan.stale(key) or key in mendable]
 
 
 def needs_commit(project: Project, source: Source) -> bool:

@@ -10,6 +10,7 @@ import polars as pl
 
 from seed_assets.checks.rules import rules_of, unique_rule
 from seed_assets.cleaning.duplicates import compared_fields
+from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.sources.results import RuleResult
 from seed_assets.sources.table_verdicts import CONFLICT, DUPLICATE, SUPERSEDED
@@ -97,7 +98,7 @@ def _rule_results(judged: pl.LazyFrame, source: Source) -> dict[str, RuleResult]
     for batch in noted.collect_batches(chunk_size=100_000, engine="streaming"):
         findings = batch.with_row_index("row").explode("_findings").unnest("_findings")
         for rule in rules:
-            own = findings.filter(rule=rule.rule, **({} if rule.field is None else {"field": rule.field}))
+            own = findings.filter(rule=redact(rule.rule), **({} if rule.field is None else {"field": rule.field}))
             failed[rule.id] += own["row"].n_unique()
             examples[rule.id] += own["message"].head(20 * EXAMPLES).to_list()[: 20 * EXAMPLES - len(examples[rule.id])]
     return {id: RuleResult(n, tuple(dict.fromkeys(examples[id]))[:EXAMPLES]) for id, n in failed.items() if n}

@@ -14,6 +14,7 @@ from seed_assets.cleaning.batch import tidy
 from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
 from seed_assets.config.rule import Field
+from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.sources import loop
@@ -143,7 +144,8 @@ class _Tracer:
             if exact is not None and kind not in ("string", "url"):
                 reading = self._readings.get(entry.scope, {}).get(name) if entry and not depth else None
                 steps.append(_cast(field, kind, reading, self._source.timezone, row[name], issues))
-        return ValueTrace(name, row[name], _selector(field), exact, steps, issues, min(depth, replies - 1))
+        selector, steps = redact(_selector(field)), [redact(step) for step in steps]
+        return ValueTrace(name, row[name], selector, exact, steps, issues, min(depth, replies - 1))
 
     def _fetched(self, entry: Entry) -> Fetched:
         file = self._archive.file_of(entry)

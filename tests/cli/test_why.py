@@ -112,3 +112,14 @@ def test_a_value_that_an_input_imputed_is_not_put_down_to_the_datasets_own_rule(
     assert "x = 1250  imputed in both.x" in story and "z = 7  imputed as the median" in story
     folder.dataset("more", join={"sources": ["both", "c"], "key": "k"}, impute={"numeric": "mean"})
     assert "changed since it was built" in why("more", "k=2")
+
+
+def test_a_secret_in_a_rule_is_in_no_issue_and_no_trace(folder, why):
+    folder.write(".env", "WORD=open-sesame-42\n")
+    rule = {"fields": fields(k="int", v={"allowed": ["${WORD}"]}, w={"expr": "v = '${WORD}'"})}
+    folder.csv("s", "k,v\n1,x\n", key="k", parse_rule=rule, checks=["v = '${WORD}'"])
+    folder.dataset("d", sql="SELECT k FROM sources.s WHERE v <> '${WORD}'", key="k")
+    assert {rule.failed for rule in folder.collect("s").rules.values()} == {1}
+    report = (folder.root / folder.build("d").files["report"]).read_text()
+    told = [why("d", "k=1"), why("d", "k=1", "--json"), report, str(folder.rows("FROM quality.issues"))]
+    assert all("${WORD}" in text and "sesame" not in text for text in told)

@@ -90,3 +90,8 @@ def test_fields_may_have_awkward_names(folder):
     result = built(folder, "select", time="order", group_by=["count"], impute={"numeric": "mean"})
     assert result.imputed == 7, result.error
     assert list(result_of(folder, result)["records"][1].items())[:9] == [("order", 2), *((n, 1) for n in names[1:])]
+
+
+def test_every_imputed_value_is_listed_while_they_fit(folder):
+    store(folder, "a", "k,v,w\n0,1,\n" + "".join(f"{k},,1\n" for k in range(1, 400)), key="k", target_dataset="d")
+    assert len(result_of(folder, built(folder, "d", impute={}))["quality"]["imputations"]) == 400

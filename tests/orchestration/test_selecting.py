@@ -5,6 +5,7 @@ from seed_assets.orchestration import capacity, selecting
 from seed_assets.orchestration.selecting import Request
 from seed_assets.orchestration.worker import is_under_pressure
 from seed_assets.storage import locks
+from seed_assets.storage.status import read_status
 
 JANUARY = {"by": "day", "start": "2024-01-01", "end": "2024-01-31"}
 
@@ -90,3 +91,28 @@ def test_a_step_takes_one_of_the_seats(folder):
 )
 def test_memory_pressure_is_the_projects_or_the_machines(used, allowed, free, already, expected):
     assert is_under_pressure(used, allowed, free, already) == expected
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"partition": {"by": "day", "start": "2023-12-31", "end": "2024-01-03"}},
+        {"parse_rule": {"fields": [{"name": "v", "selector": "absent"}]}},
+    ],
+)
+def test_a_source_is_ok_again_once_a_mistake_is_undone_although_nothing_is_left_to_fetch(folder, mistake):
+    def status_after_run(**config):
+        days = {"by": "day", "start": "2024-01-01", "end": "2024-01-03"}
+        folder.source("s", "file", "{start}.csv", **{"partition": days} | config)
+        if keys := work():
+            folder.collect("s", keys)
+        return read_status(folder.root, "s").status
+
+    def work():
+        project = folder.load()
+        return selecting.work_of(project, project.sources["s"], Request())
+
+    for day in (1, 2, 3):
+        folder.write(f"2024-01-0{day}.csv", "v\n1\n")
+    assert status_after_run() == "ok" != status_after_run(**mistake)
+    assert (status_after_run(), work()) == ("ok", None)
