@@ -2,13 +2,14 @@
 
 import click
 
+from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.config.mistakes import suggestion
 from seed_assets.errors import ConfigError, SourceError
 
 
 @click.command()
-@click.argument("source_id", metavar="ID")
+@click.argument("source_id", metavar="ID", shell_complete=completing.sources)
 @click.option("--write", is_flag=True, help="Put the proposed selectors into the source's file.")
 def command(source_id: str, write: bool) -> None:
     """Propose selectors after a redesign.

@@ -1,13 +1,16 @@
 """A project's own Python functions, named in its config as `file.py:function`."""
 
 import ast
+import contextlib
 import functools
 import hashlib
 import importlib.util
+import symtable
 import sys
+import threading
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -17,6 +20,9 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 from seed_assets.config.mistakes import suggestion
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SourceError
+
+# The current folder belongs to the whole process.
+_moving = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,16 @@ class Function:
 
     def load(self) -> Callable[..., Any]:
         try:
-            function: Callable[..., Any] = getattr(_module(self.root, self.file, self.digest), self.name)
+            function: Callable[..., Any] = getattr(_module(replace(self, name="")), self.name)
         except (Exception, SystemExit) as error:
             raise self.failure(error) from None
         return function
+
+    @contextlib.contextmanager
+    def at_home(self) -> Iterator[None]:
+        """A relative path in the code then means what it would in the config, wherever `seed` was started."""
+        with _moving, contextlib.chdir(self.root):
+            yield
 
     def failure(self, error: BaseException) -> SourceError:
         """Names the last line of the user's own file that the error passed through."""
@@ -44,14 +56,15 @@ class Function:
 
 
 @functools.cache
-def _module(root: Path, file: str, digest: str) -> ModuleType:
-    path = root / file
+def _module(of: Function) -> ModuleType:
+    root, path = of.root, of.root / of.file
     sys.path += [folder for folder in (str(root), str(path.parent)) if folder not in sys.path]
-    spec = importlib.util.spec_from_file_location(f"_seed_{digest}", path)
+    spec = importlib.util.spec_from_file_location(f"_seed_{of.digest}", path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Not by the loader, whose bytecode cache misses an edit of the same size within a second.
-    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    with of.at_home():
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     return module
 
 
@@ -67,11 +80,13 @@ def _function(value: object, info: ValidationInfo) -> Function:
     try:
         code = path.read_bytes()
         tree = ast.parse(code)
+        bound = symtable.symtable(code, file, "exec").get_symbols()
     except OSError as error:
         raise ValueError(f"{file} cannot be read: {error.strerror}") from None
     except SyntaxError as error:
         raise ValueError(f"{file}:{error.lineno}: {error.msg}") from None
-    if name.encode() not in code:
+    takes_all = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
+    if not takes_all and not any(symbol.get_name() == name and symbol.is_local() for symbol in bound):
         defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
         raise ValueError(f'{file} has no function "{name}"{suggestion(name, defined, "functions")}')
     return Function(root, file, name, hashlib.sha256(code).hexdigest()[:16])

@@ -51,7 +51,7 @@ def draft(source: Source, limits: Limits, sampler: Sampler, call: Call, found: C
     root = json_lists.root_of(source, limits, reply.document, found.rule) if isinstance(first.page, JsonPage) else None
     is_wrapped = found.rule.get("list_selector", ".") != "."
     links = list(_links(source, limits, reply.document))
-    trial = Trial(source, sampler, call, reply, first, sample_of, key_in(columns, False))
+    trial = Trial(source, sampler, call, reply, first, sample_of, key_in(columns, False), envelopes.echoed(root))
     paging = trial.paging(links, envelopes.totals(root) if is_wrapped else {}) if first.is_whole else Paging()
     is_whole = is_whole and not paging.is_named
     if not first.is_whole:

@@ -1,4 +1,4 @@
-"""What a JSON reply says around its records: their total, and any error."""
+"""What a JSON reply says around its records: their total, their position, and any error."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,17 @@ from typing import Any
 
 import msgspec
 
+from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.json_lists import Path, selector_of
 from seed_assets.extraction.names import comparable
 
 _TOTAL = re.compile(
     r"total(count|results|items|records|rows|elements|hits|entries|size)?|(@odata\.)?count|numfound|nbhits"
 )
+_POSITIONS = {
+    "page": re.compile(r"(cur|curr|current)?page(num|number|no|index)?|current"),
+    "offset": re.compile(r"offset|skip|start(at|index|row)?"),
+}
 _ERROR = re.compile(r"errors?|error(message|msg)")
 _EMPTY = ("None", "False", "''", "[]", "{}")
 
@@ -33,6 +38,16 @@ def totals(root: Any) -> dict[str, int]:
         if _TOTAL.fullmatch(comparable(str(path[-1]))) and re.fullmatch(r"[0-9]{1,18}", str(value))
     }
     return dict(sorted(found.items(), key=lambda pair: "total" not in pair[0].lower()))
+
+
+def echoed(root: Any) -> list[Keys]:
+    """Ways of paging by the names under which a reply gives its own position, which are often its parameters too."""
+    return [
+        {"type": kind, "param": str(path[-1])}
+        for path, value in _around(root)
+        for kind, pattern in _POSITIONS.items()
+        if pattern.fullmatch(comparable(str(path[-1]))) and str(value) in ("0", "1")
+    ]
 
 
 def error_selector(root: Any) -> str | None:

@@ -1,7 +1,7 @@
 """Finds how a source is paged, and believes it only when a second page brings new records."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import parse_qsl, urlsplit
@@ -16,6 +16,7 @@ from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.sampling import Sample, Sampler
 from seed_assets.drafting.writing import inline, one_line
 from seed_assets.errors import SourceError
+from seed_assets.extraction.json.page import JsonPage
 from seed_assets.extraction.names import snake_case
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.links import next_in
@@ -24,10 +25,11 @@ from seed_assets.sources.calls import Call
 from seed_assets.sources.paging import Pager
 from seed_assets.sources.replies import FetchError, Reply
 
-MOST_GUESSES = 12
+MOST_GUESSES = 16
 _PAGES = ("page", "_page", "p", "pageNumber", "page_number", "pageNo", "page[number]", "paged", "pg")
 _OFFSETS = ("offset", "skip", "start", "_start", "$skip", "from", "startIndex", "startAt", "resultOffset")
 _CURSORS = ("cursor", "after", "page_token", "pageToken", "next", "_next", "token", "starting_after")
+_AFTER_LAST = ("starting_after", "after", "after_id")
 _USUAL_SIZES = (10, 20, 25, 30, 50, 100, 200, 250, 500, 1000)
 _FAR_PAGE = 100_000
 
@@ -51,6 +53,7 @@ class Trial:
     first: Sample
     read: Callable[[Reply], Sample]
     key: str | None
+    echoed: Sequence[Keys] = ()  # the ways of paging that the reply's own words suggest
 
     def paging(self, links: list[Keys], totals: dict[str, int]) -> Paging:
         """`links` are the ways on that a page shows, and `totals` the numbers that may count all records."""
@@ -96,7 +99,16 @@ class Trial:
                 keys | {"param": name} for name in dict.fromkeys([*given, bare, word, snake_case(bare), *_CURSORS])
             )
         more = {"has_more": keys["has_more"]} if "has_more" in keys else {}
-        yield from (guess | more for guess in self._counted(6, offsets_first=keys["type"] == "offset"))
+        counted = list(self._counted(6, offsets_first=keys["type"] == "offset"))
+        yield from (guess | more for guess in [*counted[:4], *self._after_last(bool(more)), *counted[4:]])
+
+    def _after_last(self, has_more: bool) -> list[Keys]:
+        """A reply that says only that there is more may want the id of its last record."""
+        selectors = self.source.parse_rule.list_selector
+        if not (has_more and selectors and self.key == "id" and isinstance(self.first.page, JsonPage)):
+            return []
+        selector = f"{selectors[0]}[-1].id"
+        return [{"type": "cursor", "selector": selector, "param": name} for name in _AFTER_LAST]
 
     def _unnamed(self, has_more: bool) -> list[Keys]:
         """An API may say nothing of its pages. A round number of records is reason enough to ask."""
@@ -111,7 +123,7 @@ class Trial:
         return dict(parse_qsl(urlsplit(self.call.url).query))
 
     def _counted(self, names: int, offsets_first: bool = False) -> Iterator[Keys]:
-        guesses: list[Keys] = []
+        guesses = list(self.echoed)
         for page, offset in islice(zip(_PAGES, _OFFSETS, strict=True), names):
             pair: list[Keys] = [{"type": "page", "param": page}, {"type": "offset", "param": offset}]
             guesses += reversed(pair) if offsets_first else pair

@@ -1,6 +1,8 @@
 """A `python` source: the records that a project's function gives are archived as JSON Lines, and read like a reply."""
 
 import asyncio
+import dataclasses
+import inspect
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,14 +13,13 @@ import msgspec
 import polars as pl
 
 from seed_assets.config.functions import Function
+from seed_assets.fetching.bodies import IN_MEMORY
 from seed_assets.fetching.messages import Request, Response
 from seed_assets.sources.calls import call_to, headers_of
 from seed_assets.sources.replies import Line, LiveReplies
 from seed_assets.storage import paths
 from seed_assets.storage.archive import Entry
 from seed_assets.storage.walks import Walk
-
-_IN_MEMORY = 16 * 2**20
 
 
 def live_replies(line: Line, walk: Walk, values: Mapping[str, object]) -> LiveReplies:
@@ -41,11 +42,11 @@ class _Called(LiveReplies):
             return await super()._fetch(request, blank)
         # The function is called on this thread, one partition at a time, so it need not be safe for threads.
         await asyncio.sleep(0)
-        spool, began = paths.state_dir(self._line.root) / "spool" / uuid.uuid4().hex, time.time()
+        spool, began = paths.spool_dir(self._line.root) / uuid.uuid4().hex, time.time()
         try:
             self._write(spool)
             size = spool.stat().st_size
-            body = spool if size > _IN_MEMORY else spool.read_bytes()
+            body = spool if size > IN_MEMORY else spool.read_bytes()
         except BaseException:
             spool.unlink(missing_ok=True)
             raise
@@ -58,7 +59,7 @@ class _Called(LiveReplies):
 
     def _write(self, spool: Path) -> None:
         spool.parent.mkdir(parents=True, exist_ok=True)
-        with spool.open("wb") as file:
+        with spool.open("wb") as file, self._function.at_home():
             file.writelines(self._lines())
 
     def _lines(self) -> Iterator[bytes]:
@@ -78,6 +79,13 @@ def _records(given: Any) -> Iterator[object]:
         yield from given.to_dict("records")
     elif isinstance(given, Mapping):
         yield dict(given)
+    elif dataclasses.is_dataclass(given) and not isinstance(given, type):
+        yield given
+    elif hasattr(given, "_asdict"):
+        yield given._asdict()
+    elif inspect.iscoroutine(given):
+        given.close()
+        raise TypeError("it must be a plain `def`, and not an `async def`")
     elif isinstance(given, Iterable) and not isinstance(given, str | bytes):
         for part in given:
             yield from _records(part)

@@ -201,3 +201,40 @@ def test_linked_data_is_told_from_its_breadcrumbs(add, collected, site):
 
     add(site.page("/", f"<html>{script('ItemList', 3)}{script('BreadcrumbList', 4)}"))
     assert collected() == [(3,)]
+
+
+NOTICE = '<li><a href="/{n}">Notice about {name}</a> <span class="date">2024-03-{day}</span></li>'
+
+
+def notices(numbers):
+    return [NOTICE.format(n=n, name=shop.name(n), day=n + 10) for n in numbers]
+
+
+@pytest.mark.parametrize(
+    "spacer",
+    ["<li></li>", "<li> </li>", "<li><hr></li>", "<li class=gap>&nbsp;</li>", "<li class=list-header>May</li>"],
+)
+def test_leaving_out_spacers_loses_no_record_that_lacks_a_link(add, collected, folder, site, spacer):
+    items = "".join([*notices(range(4)), spacer, *notices(range(4, 8))])
+    add(site.page("/", shop.page(f"<ul id=news>{items}</ul>")))
+    assert collected() == [(8,)]
+    site.page("/", shop.page(f'<ul id=news>{items}<li><span class="date">2024-04-01</span></li></ul>'))
+    assert folder.collect("drafted").rows == 9
+
+
+def test_a_short_record_with_no_link_is_a_row(add, collected, site):
+    items = "".join([*notices(range(7)), '<li><span class="date">2024-04-01</span></li>'])
+    add(site.page("/", shop.page(f"<ul id=news>{items}</ul>")))
+    assert collected("count(*), max(date)") == [(8, date(2024, 4, 1))]
+
+
+def test_rows_that_take_turns_at_two_classes_are_one_list(add, collected, site):
+    row = '<div class="row{turn}"><h3><a href="/{n}">{name}</a></h3><p class="price">${n}.00</p></div>'
+    add(site.page("/", shop.page("".join(row.format(turn=n % 2, n=n, name=shop.name(n)) for n in range(9)))))
+    assert collected("count(*), sum(price)") == [(9, 36)]
+
+
+def test_items_under_several_headings_are_one_list(add, collected, site):
+    parts = (f"<section><h2>Part {n}</h2><ul>{''.join(notices(range(n, n + 4)))}</ul></section>" for n in (0, 4, 8))
+    add(site.page("/", shop.page("".join(parts))))
+    assert collected("count(*), count(DISTINCT date)") == [(12, 12)]

@@ -44,12 +44,33 @@ def from_page_zero(visit):
     return {"hits": part(20 * number), "has_more": number < 2}
 
 
+def by_its_own_word(visit):
+    number = int(visit.query.get("pageNum", 1))
+    return {"code": 0, "data": {"list": part(20 * number - 20), "total": 47, "pageNum": number}}
+
+
+def after_the_last_id(visit):
+    at = int(visit.query.get("starting_after", -1)) + 1
+    return {"data": part(at), "has_more": at < 40}
+
+
 def unannounced(visit):
     return part(20 * int(visit.query.get("page", 1)) - 20) or Answer("", 404)
 
 
 @pytest.mark.parametrize(
-    "api", [by_link, by_header, by_token, by_total, by_page_beside_the_list, from_page_zero, unannounced]
+    "api",
+    [
+        by_link,
+        by_header,
+        by_token,
+        by_total,
+        by_page_beside_the_list,
+        from_page_zero,
+        by_its_own_word,
+        after_the_last_id,
+        unannounced,
+    ],
 )
 def test_each_kind_of_paging_is_found(add, collected, site, api):
     assert add(site.page("/things", api))["key"] == "id"

@@ -108,3 +108,37 @@ def test_a_function_that_cannot_be_found_is_a_config_error_and_no_code_runs(fold
     [error] = map(str, load_project(folder.root).errors)
     assert error.startswith("config/sources/s.yaml:2:")
     assert cause in error
+
+
+def test_a_relative_path_in_a_function_is_relative_to_the_project(folder):
+    folder.write("ids.txt", "1 2")
+    code = "from pathlib import Path\nEARLY = Path('ids.txt').read_text()\ndef rows():\n"
+    function(folder, code + "    return [{'id': id} for id in (EARLY + Path('ids.txt').read_text()).split()]\n")
+    before = Path.cwd()
+    assert (folder.collect("s").rows, Path.cwd()) == (3, before)
+
+
+@pytest.mark.parametrize("kind", ["dataclasses.make_dataclass", "collections.namedtuple"])
+def test_a_record_may_be_an_object_with_named_parts(folder, kind):
+    function(folder, f"import collections, dataclasses\ndef rows():\n    yield {kind}('R', ['id', 'to'])(1, 'x')\n")
+    folder.collect("s")
+    assert folder.rows('SELECT id, "to" FROM sources.s') == [(1, "x")]
+
+
+def test_an_async_function_is_refused_in_plain_words(folder):
+    function(folder, "async def rows():\n    return []\n")
+    assert "not an `async def`" in folder.collect("s").error
+
+
+@pytest.mark.parametrize(
+    ("code", "is_sound"),
+    [
+        ("def all_rows(): ...", False),
+        ("def f():\n    rows = 1", False),
+        ("from json import loads as rows", True),
+        ("from other import *", True),
+    ],
+)
+def test_a_function_must_be_a_name_that_its_file_binds(folder, code, is_sound):
+    function(folder, code)
+    assert ("s" in load_project(folder.root).sources) == is_sound

@@ -18,6 +18,7 @@ from seed_assets.extraction.names import snake_case, unique_names
 MOST_FIELDS = 30
 _SAMPLED = 120
 _BY_TAG = {"time": "date", "address": "address", "cite": "author", "dd": "description", "p": "description"}
+_BY_TAG |= {"del": "was", "s": "was", "ins": "now"}
 _VAGUE = re.compile(r".{1,2}|item|inner|wrap(per)?|cell|col|row|box|link|value|info|meta|body|internal|reference|pre")
 
 

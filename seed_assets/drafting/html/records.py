@@ -9,7 +9,7 @@ from statistics import fmean, median
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from seed_assets.drafting.html.css import ancestors, children, in_page, marks, tag_of
+from seed_assets.drafting.html.css import ancestors, any_classes, children, in_page, marks, tag_of
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
 
@@ -25,6 +25,7 @@ _SURROUNDS = re.compile(
     r"banner|contentinfo|complementary|toolbar|ads?|references|reflist)(?:$|[\s_-])",
     re.IGNORECASE,
 )
+_HEADING = re.compile(r"(.*[._-])(head|header|heading|title|divider|separator)", re.IGNORECASE)
 _FACT = re.compile(r"\d[-/.年月:]\d|[$€£¥]\s?\d|\d\s?[$€£元]")
 _WIDE = re.compile(r"[\u2e80-\ud7ff]")
 
@@ -99,18 +100,29 @@ def _siblings(tree: LexborHTMLParser) -> Iterator[tuple[LexborNode, str, list[Le
 
 
 def _without_spacers(compound: str, members: list[LexborNode]) -> tuple[str, list[LexborNode]]:
-    """Rules, gaps and short headings between records are often written with the records' own tag."""
-    for part, most in (("a", 1 / 3), ("*", 0)):
-        lacking = [
-            member for member in members if not any(node.mem_id != member.mem_id for node in member.css(part)[:2])
-        ]
-        if lacking and 2 * len(lacking) < len(members):
-            ids = {member.mem_id for member in lacking}
-            others = [member for member in members if member.mem_id not in ids]
-            usual = median(len(text_of(member)) for member in spread(others))
-            if all(len(text_of(member)) <= most * usual for member in lacking):
-                return f"{compound}:has({part})", others
-    return compound, members
+    """Rules, gaps and headings between records are often written with the records' own tag.
+
+    A filter says what those are, and not what a record must have: an unusual record on a later page still matches.
+    """
+    spacers = [member for member in members if _is_spacer(member)]
+    own = {spacer.mem_id for spacer in spacers}
+    others = [member for member in members if member.mem_id not in own]
+    if not spacers or len(others) < max(2, len(spacers)):
+        return compound, members
+    shared = {name for other in others for name in any_classes(other)}
+    filters = [
+        next((name for name in any_classes(spacer) if name not in shared), None)
+        or (":has(> hr:only-child)" if [child.tag for child in children(spacer)] == ["hr"] else ":blank")
+        for spacer in spread(spacers)
+    ]
+    compound += "".join(f":not({name})" for name in dict.fromkeys(filters))
+    return compound, others
+
+
+def _is_spacer(node: LexborNode) -> bool:
+    if node.css_first("a, img") is not None:
+        return False
+    return not (text := text_of(node)) or (len(text) < 40 and any(map(_HEADING.fullmatch, any_classes(node))))
 
 
 def _distinct(ranked: Sequence[Group]) -> Iterator[Group]:
@@ -140,10 +152,24 @@ def companions(records: Sequence[LexborNode], sampled: Sequence[LexborNode]) -> 
         after = record.next
         while after is not None and not after.is_element_node:
             after = after.next
-        found.append(after if after is not None and after.mem_id not in own and text_of(after) else None)
+        is_other = after is not None and after.mem_id not in own and not _is_twin(record, after)
+        found.append(after if after is not None and is_other and text_of(after) else None)
     tag, count = Counter(node and node.tag for node in found).most_common(1)[0]
     is_pattern = tag and count > max(1, 0.75 * len(found))
     return [node if is_pattern and node is not None and node.tag == tag else None for node in found]
+
+
+def _is_twin(record: LexborNode, other: LexborNode) -> bool:
+    """As in a list whose rows take turns at two classes."""
+    shape = _shape(record)
+    return record.tag == other.tag and len(shape) > 1 and shape == _shape(other)
+
+
+def _holds_a_list(record: LexborNode) -> bool:
+    """Whether it is little more than a heading over items that have several parts of their own."""
+    items = record.css("ul > li, ol > li, * > article")
+    items = [item for item in items if item.mem_id != record.mem_id and _parts(item) > 1 and item.css_first("a")]
+    return len(items) > 1 and sum(len(text_of(item)) for item in items) > 0.75 * len(text_of(record))
 
 
 def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
@@ -176,7 +202,8 @@ def weigh(records: Sequence[LexborNode]) -> tuple[float, str | None]:
         return score * 0.3, None if len(records) >= 8 else "it is a few short links, like a menu"
     if parts < 2 and linked < 0.5 and records[0].tag not in ("li", "tr") and not marks(records[0]):
         return score * 0.2, "it is running text"
-    if median(map(len, links)) > 12 or median(lengths) > 2000 or likeness < (0.45 if len(records) > 4 else 0.7):
+    is_large = median(map(len, links)) > 12 or median(lengths) > 2000 or fmean(map(_holds_a_list, sampled)) > 0.5
+    if is_large or likeness < (0.45 if len(records) > 4 else 0.7):
         return score * 0.2, "these are sections of the page rather than records"
     return score, None
 
