@@ -26,11 +26,13 @@ COMMANDS = (
     "why",
     "prune",
     "crawl",
+    "worker",
     "publish",
     "deprecate",
     "pull",
     "serve",
     "token",
+    "leave",
 )
 
 

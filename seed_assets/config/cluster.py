@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pydantic
 
 from seed_assets.config import secrets
-from seed_assets.config.values import Model, about
+from seed_assets.config.values import Model, Seconds, about
 
 
 def _url(example: str, *schemes: str) -> Callable[[str], str]:
@@ -32,6 +32,9 @@ _POSTGRES = pydantic.AfterValidator(_url("postgresql://user:password@host/databa
 class Cluster(Model):
     redis: Annotated[str, _REDIS] = about("A `redis://` URL: for queued steps, host budgets and crawls.", repr=False)
     postgres: Annotated[str, _POSTGRES] = about("A `postgresql://` URL: for history and state.", repr=False)
+    heartbeat: Annotated[Seconds, pydantic.Field(ge=0.5, le=3600)] = about(
+        "The seconds of silence after which a worker is taken for lost, and its work goes to others.", 30.0
+    )
     bloom: Annotated[float, pydantic.Field(ge=1e-9, le=0.01)] | None = about(
         "The share of a crawl's pages that may be missed, such as `0.001`, in return for a smaller seen set.", None
     )

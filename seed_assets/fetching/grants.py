@@ -12,7 +12,7 @@ from seed_assets.config.secrets import remember
 from seed_assets.fetching.cookies import Cookie
 from seed_assets.fetching.forms import Likeness
 from seed_assets.fetching.members import members_of
-from seed_assets.storage import locks, paths
+from seed_assets.storage import fencing, locks, paths
 from seed_assets.storage.files import replacing
 
 
@@ -50,7 +50,7 @@ class Grants:
         self._root, self._name = root, digest.hex()
         self._path = paths.state_dir(root) / "tokens" / self._name / "tokens.json"
         self._members = members_of(root, f"tokens/{self._name}")
-        self._is_used = False
+        self._is_used, self._lock = False, ""
 
     @contextmanager
     def locked(self, wait: bool = True) -> Iterator[Stored]:
@@ -58,7 +58,7 @@ class Grants:
             if not wait:
                 raise Busy
 
-        with locks.holding(self._root, f"tokens-{self._name}", on_wait):
+        with locks.holding(self._root, f"tokens-{self._name}", on_wait) as self._lock:
             try:
                 stored = msgspec.json.decode(self._path.read_bytes(), type=Stored)
             except (FileNotFoundError, msgspec.DecodeError):
@@ -73,9 +73,11 @@ class Grants:
     def save(self, stored: Stored) -> None:
         _remember(stored)
         if stored == Stored():
+            fencing.check()
             self._path.unlink(missing_ok=True)
             return
-        with replacing(self._path) as draft:
+        # A rotated refresh token is the only one that works, so it is kept even if this step has been replaced.
+        with replacing(self._path, self._lock) as draft:
             os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
             draft.write_bytes(msgspec.json.encode(stored))
 

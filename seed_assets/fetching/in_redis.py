@@ -13,7 +13,6 @@ from seed_assets.storage.cluster.redis import Script
 
 T = TypeVar("T")
 
-SILENT_FOR = 10.0  # seconds until a member is taken for dead
 _TRUSTED_FOR = 0.25
 
 _SWAP = Script("""
@@ -66,6 +65,7 @@ class RedisMembers:
 
     def __init__(self, place: Place, name: str) -> None:
         self._place, self._key, self._id = place, f"members:{name}", secrets.randbits(64)
+        self._life = min(place.heartbeat, 10)  # seconds until a silent member is taken for dead
         self._alive: set[int] = set()
         self._read_at = 0.0
         self._left = threading.Event()
@@ -78,7 +78,7 @@ class RedisMembers:
 
     def join(self) -> None:
         if not self._thread:
-            _ROLL(self._place, self._key, self._id, SILENT_FOR)
+            _ROLL(self._place, self._key, self._id, self._life)
             self._left.clear()
             self._thread = threading.Thread(target=self._stay, name="member", daemon=True)
             self._thread.start()
@@ -100,8 +100,8 @@ class RedisMembers:
             self._sign(0)
 
     def _stay(self) -> None:
-        while not self._left.wait(SILENT_FOR / 10):
-            self._sign(SILENT_FOR)
+        while not self._left.wait(self._life / 5):
+            self._sign(self._life)
 
     def _sign(self, seconds: float) -> None:
         with suppress(ClusterError):

@@ -17,7 +17,7 @@ from seed_assets.publishing.errors import Conflict, NotFound
 from seed_assets.publishing.meta import Meta
 from seed_assets.publishing.standing import free_number, publishing_basis
 from seed_assets.publishing.versions import Findings, Hold, Retraction, Version
-from seed_assets.storage import locks, views
+from seed_assets.storage import fencing, locks, views
 from seed_assets.storage.files import write_whole
 
 
@@ -141,6 +141,7 @@ def _hold(work: Workspace, project: Project, meta: Meta, table: Path, findings: 
 
 
 def _end_hold(root: Path, dataset: str) -> None:
+    fencing.check()
     versions.hold_path(root, dataset).unlink(missing_ok=True)
     snapshots.remove_held(root, dataset)
 
@@ -160,5 +161,7 @@ def _remove_leftovers(root: Path, dataset: str) -> None:
     numbers = set(versions.numbers_in(folder, dataset))
     deltas = [file for file in folder.glob(f"{dataset}_*.delta.json") if file.name.split(".")[0][-10:] not in numbers]
     last = max(numbers, default="")
-    for file in (*folder.glob(".*.tmp"), *(file for file in deltas if file.name.split(".")[0][-10:] > last)):
+    leftovers = [*folder.glob(".*.tmp"), *(file for file in deltas if file.name.split(".")[0][-10:] > last)]
+    fencing.check()
+    for file in leftovers:
         file.unlink()

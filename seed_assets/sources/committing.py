@@ -1,6 +1,5 @@
 """The end of a run of a source: its staged walks go into its table, and only then does the ledger say so."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,7 +24,7 @@ from seed_assets.sources.results import WHOLE, Mode, PartitionResult, RuleResult
 from seed_assets.sources.settling import fresh_walks, settle
 from seed_assets.sources.table import Written, write_table
 from seed_assets.storage import paths, warehouse
-from seed_assets.storage.files import replacing
+from seed_assets.storage.files import clear, replacing
 from seed_assets.storage.status import Counts, SourceStatus, read_status, write_status
 from seed_assets.storage.walks import Failure, Ledger, Walk
 
@@ -79,8 +78,10 @@ def commit(
         memory.inbox = attempt.inbox if attempt else inbox.dropped(root, source)
         write_status(root, source.id, _standing(plan, outcome, memory, status, warnings, change))
         settled = [*change.fresh, *_accepted_history(plan, change)]
+        # Listed now, or a process that froze after its commit would wake to delete a later run's files.
+        staged = list(paths.staging_dir(root, source.id).glob("*"))
         ledger.commit(settled, change.dropped if change.fresh else [], msgspec.structs.asdict(memory))
-    shutil.rmtree(paths.staging_dir(root, source.id), ignore_errors=True)
+    clear(paths.staging_dir(root, source.id), staged)
     warehouse.refresh(project)
     errors = {key: result.error for key, result in outcome.partitions.items() if result.error}
     good = {walk.partition for walk in change.fresh} | (plan.collected.keys() - errors.keys())

@@ -1,6 +1,5 @@
 """Settles the duplicates of a whole table, a bounded share of it at a time."""
 
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from seed_assets.cleaning import duplicates
 from seed_assets.config.source import Source
 from seed_assets.errors import ConfigError
 from seed_assets.sources import partitions
+from seed_assets.storage import files
 
 SHARE_ROWS = 250_000
 SPILL_ROWS = 8192  # that each share holds back before it is written
@@ -51,16 +51,10 @@ def _candidates(pool: pl.LazyFrame, source: Source, scratch: Path) -> Iterator[p
         return
     rows = pl.concat([pool.drop("_url", "_fetched_at"), shares.to_frame("_share").lazy()], how="horizontal")
     rows = rows.with_row_index("_row").filter(pl.col("_share").is_not_null())
-    # A killed run may have left its shares behind.
-    shutil.rmtree(scratch, ignore_errors=True)
-    try:
-        rows.sink_ipc(
-            pl.PartitionBy(scratch, key="_share"), compression="lz4", record_batch_size=SPILL_ROWS, mkdir=True
-        )
-        for folder in scratch.iterdir():
+    with files.scratch(scratch) as own:
+        rows.sink_ipc(pl.PartitionBy(own, key="_share"), compression="lz4", record_batch_size=SPILL_ROWS, mkdir=True)
+        for folder in own.iterdir():
             yield pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False).collect()
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:

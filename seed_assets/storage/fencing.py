@@ -37,7 +37,7 @@ def revoke(root: Path, asset: str, share: int | None = None) -> None:
 
 def check() -> None:
     """Comes before an effect that is no write to a store and no rename."""
-    files.fence(None)
+    files.fence(None, None)
 
 
 def _name(asset: str, share: int | None) -> str:

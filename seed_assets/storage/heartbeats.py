@@ -13,7 +13,6 @@ from seed_assets.storage.cluster.places import place_of
 
 # How long the last words of a worker on another machine are believed.
 _FORGOTTEN_AFTER = 120.0
-_STEP_SILENT_FOR = 30.0
 
 
 class Heartbeat(msgspec.Struct, frozen=True):
@@ -87,7 +86,7 @@ def read_all(root: Path) -> list[Heartbeat]:
         return [
             msgspec.structs.replace(msgspec.json.decode(beat, type=Heartbeat), at=at)
             for beat, at, silent in read(place, "step")
-            if silent < _STEP_SILENT_FOR
+            if silent < place.heartbeat
         ]
     beats = []
     for path in sorted(_folder(root).glob("*.json")):

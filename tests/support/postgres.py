@@ -40,6 +40,7 @@ class Postgres(ExitStack):
     def start(self):
         if not self._is_up:
             options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+            options += " -c max_connections=300"
             self._run("pg_ctl", "-o", options, "-l", "log", "-w", "start")
             self._is_up = True
 

@@ -18,9 +18,7 @@ from seed_assets.storage.cluster import postgres
 from seed_assets.storage.cluster.places import Place
 from seed_assets.storage.cluster.postgres import Connection
 
-SILENT_FOR = 30.0
-DISCONNECTED_FOR = 3.0
-_RENEW_EVERY = 1.0
+_DISCONNECTED_FOR = 3.0  # seconds that a holder has to replace a broken connection
 
 # Time during which Postgres was down counts against nobody.
 _IS_ALIVE = """(
@@ -62,7 +60,7 @@ def revoke(place: Place, name: str) -> None:
 
 
 def any_held(place: Place) -> bool:
-    return bool(postgres.ask(place, f"SELECT 1 FROM leases WHERE {_is_alive()} LIMIT 1"))
+    return bool(postgres.ask(place, f"SELECT 1 FROM leases WHERE {_is_alive(place)} LIMIT 1"))
 
 
 def pin(connection: Connection, place: Place) -> None:
@@ -71,10 +69,10 @@ def pin(connection: Connection, place: Place) -> None:
         _require(tokens, connection.execute("SELECT token FROM leases WHERE token = ANY($1) FOR KEY SHARE", [tokens]))
 
 
-def check(draft: Path | None = None) -> None:
+def check(draft: Path | None, only: str | None) -> None:
     """Whoever takes a lease over deletes `draft`, so a process that freezes right after this cannot rename it."""
     for place in _places():
-        tokens = _tokens(place)
+        tokens = [token for token in _tokens(place) if only in (None, token)]
         if draft:
             name = draft.relative_to(place.root) if draft.is_relative_to(place.root) else draft
             _require(tokens, postgres.ask(place, _ANNOUNCE, tokens, str(name)))
@@ -93,7 +91,7 @@ def _take(place: Place, name: str, token: str, rival: str | None, under: str | N
         with connection.transaction():
             postgres.take_turn(connection, place.schema, "lease", name.partition("/")[0])
             pin(connection, place)
-            query = f"SELECT 1 FROM leases WHERE name = $1 AND token <> $2 AND {_is_alive()}"
+            query = f"SELECT 1 FROM leases WHERE name = $1 AND token <> $2 AND {_is_alive(place)}"
             if connection.execute(query, [rival, token]).rowcount:
                 return False
             if under and not connection.execute("SELECT 1 FROM leases WHERE token = $1", [under]).rowcount:
@@ -122,6 +120,11 @@ def _keeping(place: Place, name: str, token: str) -> Iterator[None]:
         keeper.start()
     try:
         yield
+    except (ClusterError, StaleError):
+        raise
+    except Exception:
+        check(None, token)  # its successor may have taken its files away
+        raise
     finally:
         _held.pop(token, None)
         # One that cannot be given back expires.
@@ -138,10 +141,10 @@ def _give_back(place: Place, name: str, token: str, connection: Connection) -> N
 
 def _renew() -> None:
     while True:
-        time.sleep(_RENEW_EVERY)
+        time.sleep(min([1, *(place.heartbeat / 5 for place in _places())]) if _held else 0.1)
         for place in _places():
             with suppress(ClusterError):
-                postgres.ask(place, _RENEW, _tokens(place), patience=_RENEW_EVERY)
+                postgres.ask(place, _RENEW, _tokens(place), patience=1)
 
 
 def _places() -> set[Place]:
@@ -152,8 +155,8 @@ def _tokens(place: Place) -> list[str]:
     return [token for token, (its, _) in _held.copy().items() if its.id == place.id]
 
 
-def _is_alive() -> str:
-    return _IS_ALIVE.format(silent=SILENT_FOR, disconnected=DISCONNECTED_FOR)
+def _is_alive(place: Place) -> str:
+    return _IS_ALIVE.format(silent=place.heartbeat, disconnected=_DISCONNECTED_FOR)
 
 
 os.register_at_fork(after_in_child=_held.clear)

@@ -31,7 +31,7 @@ _ROWS_AT_ONCE = 10_000
 
 def move_up(root: Path, setting: Cluster) -> str:
     """Gives the project's id. Each attempt fills a schema of its own, and the first to be named in the folder wins."""
-    with closing(postgres.Link(Place(root, "moving", setting.postgres, setting.redis))) as link:
+    with closing(postgres.Link(Place.of(root, "moving", setting))) as link:
         return link.attempt(partial(_move_up, root))
 
 

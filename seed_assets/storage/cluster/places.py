@@ -15,7 +15,12 @@ class Place:
     id: str  # is kept in the folder, so it is the same wherever that is mounted
     postgres: str = field(repr=False)
     redis: str = field(repr=False)
-    bloom: float | None = None
+    heartbeat: float
+    bloom: float | None
+
+    @classmethod
+    def of(cls, root: Path, id: str, setting: cluster.Cluster) -> "Place":
+        return cls(root, id, setting.postgres, setting.redis, setting.heartbeat, setting.bloom)
 
     @property
     def schema(self) -> str:
@@ -42,7 +47,7 @@ def place_of(root: Path) -> Place | None:
         from seed_assets.storage.cluster.moving import move_up
 
         id = move_up(root, setting)
-    return Place(root, id, setting.postgres, setting.redis, setting.bloom)
+    return Place.of(root, id, setting)
 
 
 def id_of(root: Path) -> str | None:

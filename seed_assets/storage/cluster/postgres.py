@@ -21,7 +21,6 @@ T = TypeVar("T")
 Connection = psycopg.Connection[Any]
 Rows = Iterable[Any]
 
-FROZEN_AFTER = 10.0  # seconds of silence within a transaction that others wait for
 _MOST_IDLE = 4
 # A cut cable sends no word, so the system has to ask.
 _DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
@@ -30,6 +29,7 @@ SELECT set_config('search_path', $1, false), set_config('application_name', $1, 
        set_config('lock_timeout', '1s', false), set_config('default_transaction_isolation', 'read committed', false),
        EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)
 """
+# Ends the transactions of frozen processes; one that was merely slow makes its own again.
 # Not `idle_in_transaction_session_timeout`, which misses a client that froze in the middle of a message.
 _EVICT = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -54,7 +54,7 @@ class Link:
             try:
                 connection = self._connection or self._connect()
                 if is_blocked:
-                    connection.execute(_EVICT, [self._place.schema, FROZEN_AFTER])
+                    connection.execute(_EVICT, [self._place.schema, self._place.heartbeat / 3])
                 return action(connection)
             except psycopg.Error as error:
                 self.close()

@@ -15,7 +15,6 @@ from seed_assets.storage import database
 from seed_assets.storage.cluster import redis
 from seed_assets.storage.cluster.places import Place
 from seed_assets.storage.frontier.protocol import (
-    LEASE_SECONDS,
     FrontierLostError,
     Lead,
     LeaseLostError,
@@ -69,8 +68,8 @@ class RedisFrontier:
             new += self._call("add", [_packed(lead) for lead in some])
         return new
 
-    def join(self, worker: str, seconds: float = LEASE_SECONDS) -> None:
-        self._call("join", worker, seconds)
+    def join(self, worker: str, seconds: float | None = None) -> None:
+        self._call("join", worker, self._place.heartbeat if seconds is None else seconds)
 
     def claim(self, worker: str, room: Mapping[str, int]) -> list[Lead]:
         return [_pair(*page)[0] for page in self._call("claim", worker, dict(room))]

@@ -11,7 +11,6 @@ from typing import Any
 from seed_assets.storage import sqlite
 from seed_assets.storage.frontier.protocol import (
     COUNTED,
-    LEASE_SECONDS,
     Lead,
     LeaseLostError,
     Result,
@@ -49,6 +48,7 @@ SELECT place, {_LEAD} FROM requests INDEXED BY waiting WHERE state = 'waiting' A
 ORDER BY priority DESC, rank, place LIMIT ?
 """
 _PAGE_OF_REMARKS = 10_000
+_LEASE_SECONDS = 60.0
 
 
 class SqliteFrontier:
@@ -80,7 +80,8 @@ class SqliteFrontier:
                 db.executemany(_ADD.format(way=way, max_depth=max_depth), leads)
             return int(self._one(last)) - before
 
-    def join(self, worker: str, seconds: float = LEASE_SECONDS) -> None:
+    def join(self, worker: str, seconds: float | None = None) -> None:
+        seconds = _LEASE_SECONDS if seconds is None else seconds
         with self._writing() as db:
             db.execute("INSERT INTO leases VALUES (?, ?, ?)", (worker, seconds, time.time() + seconds))
 

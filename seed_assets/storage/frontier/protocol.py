@@ -10,7 +10,6 @@ from seed_assets.errors import SeedError
 State = Literal["waiting", "deep", "refused", "claimed", "read", "sitemap", "moved", "gone", "skipped", "failed"]
 
 COUNTED: tuple[State, ...] = ("read", "failed")  # towards `max_pages`, with those that are claimed
-LEASE_SECONDS = 30.0
 
 
 class Lead(NamedTuple):
@@ -72,8 +71,8 @@ class Frontier(Protocol):
     def add(self, leads: Iterable[Lead]) -> int:
         """Gives the number that were new. One that was seen only takes the new depth, if that is lower."""
 
-    def join(self, worker: str, seconds: float = LEASE_SECONDS) -> None:
-        """Gives the worker a lease, which `claim` and `finish` renew."""
+    def join(self, worker: str, seconds: float | None = None) -> None:
+        """Gives the worker a lease, which `claim` and `finish` renew; by default of the back end's usual length."""
 
     def claim(self, worker: str, room: Mapping[str, int]) -> list[Lead]:
         """Up to so many requests of each host: by priority, then by depth, then as they came."""
