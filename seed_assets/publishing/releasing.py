@@ -36,6 +36,7 @@ def publish(project: Project, dataset: Dataset) -> Version | None:
         basis = publishing_basis(dataset, result)
         if result.status != "ok" or not result.columns or state.mark(root, f"offered/{name}") == basis:
             return None
+        state.set_mark(root, f"offered/{name}", None)  # if it is killed from here on, any rows are offered again
         meta, data = _with_data(work, replace(meta_of(project, dataset, result), version=number), table)
         latest, hold, last = versions.latest(root, name), versions.hold_of(root, name), versions.highest(root, name)
         retracted = [v.meta for v in [versions.find(root, name, last)] if v.retraction] if last else []

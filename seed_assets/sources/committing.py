@@ -23,6 +23,7 @@ from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import WHOLE, Mode, PartitionResult, RuleResult, SourceResult
 from seed_assets.sources.settling import fresh_walks, settle
 from seed_assets.sources.table import Written, write_table
+from seed_assets.sources.verdicts import require_whole_scheme
 from seed_assets.storage import paths, warehouse
 from seed_assets.storage.files import clear, replacing
 from seed_assets.storage.status import Counts, SourceStatus, read_status, write_status
@@ -67,7 +68,9 @@ def commit(
         status = read_status(root, source.id) or SourceStatus("ok")
         warnings = warnings_of(plan, change.fresh, memory.seen)
         try:
-            status = _store(root, plan, change, status, memory) if change.fresh else status
+            if change.fresh:
+                require_whole_scheme(project, plan)
+                status = _store(root, plan, change, status, memory)
         except SourceError as error:
             # The walks stay staged, and go in when the config is mended.
             return _refused(project, source, keys, status, redact(str(error)))

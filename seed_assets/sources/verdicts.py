@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from seed_assets.checks.drift import Fill, drifted, missing_fields
+from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.sources.planning import Plan
+from seed_assets.errors import SourceError
+from seed_assets.sources.planning import Plan, all_keys
 from seed_assets.storage.walks import Walk
 
 
@@ -27,6 +29,18 @@ def objections(plan: Plan, fresh: list[Walk], table: Fill) -> dict[int, str]:
         if error:
             errors[walk.id] = error
     return errors
+
+
+def require_whole_scheme(project: Project, plan: Plan) -> None:
+    """Rows that were partitioned in another way all go at once, so every partition must be there to replace them."""
+    if plan.source.merges or not plan.has_table or all(w.scheme == plan.scheme for w in plan.stored.values()):
+        return
+    if lacking := [key for key in all_keys(project, plan.source) if key not in plan.collected]:
+        cause = next((f" ({key}: {w.error})" for key in lacking if (w := plan.attempts.get(key)) and w.error), "")
+        raise SourceError(
+            f"`partition` has changed, and the stored rows stay until all of the new partitions are collected: "
+            f"{len(lacking):,} to go{cause}. Run the whole source, or narrow `partition`"
+        )
 
 
 def _lost_on_rereading(source: Source, old: Walk, walk: Walk) -> str | None:

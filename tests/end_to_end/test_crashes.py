@@ -10,9 +10,11 @@ import time
 import psutil
 import pytest
 
+from seed_assets.publishing import events
 from seed_assets.sources import committing, staging
 from seed_assets.storage import archive, walks
 from tests.support.folder import BIN, Folder, fields
+from tests.support.publishing import Shop, goods
 
 DAYS, PAGES = 12, 3
 EXPECTED = [(f"2024-01-{day:02}", n, n * n) for day in range(1, DAYS + 1) for n in range(PAGES * 2)]
@@ -99,6 +101,19 @@ def test_a_table_that_was_written_just_before_a_crash_is_replaced_by_the_next_fe
     folder.csv("s", "k,v\n1,new\n", key=key)
     folder.collect("s")
     assert folder.rows("SELECT k, v, _suspect FROM sources.s") == [(1, "new", False)]
+
+
+def test_a_version_that_was_placed_just_before_a_crash_is_followed_by_the_right_one(folder, monkeypatch):
+    def crashing(*_):
+        raise CrashError
+
+    shop = Shop(folder)
+    first = shop.publish(goods(3))
+    with monkeypatch.context() as patch:
+        patch.setattr(events, "announce", crashing)
+        with pytest.raises(CrashError):
+            shop.publish(goods(3, price=2))
+    assert shop.publish(goods(3)).meta.sha256 == first.meta.sha256
 
 
 def test_a_killed_walk_goes_on_from_its_last_archived_page(folder, site, monkeypatch):

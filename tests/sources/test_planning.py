@@ -154,6 +154,18 @@ def test_another_kind_of_partition_replaces_the_rows_of_the_old_kind(folder, sit
         assert folder.collect("s").rows == 10
 
 
+def test_rows_of_the_old_kind_stay_until_every_new_partition_is_collected(folder, site):
+    days(folder, site, partition=TEN_DAYS | {"by": "month"})
+    folder.collect("s")
+    days(folder, site, lambda visit: Answer(status=400) if visit.query["d"] == "2024-01-05" else day_reply(visit))
+    result = folder.collect("s")
+    assert result.status == "failed" and "1 to go (2024-01-05: " in result.error
+    assert folder.values("SELECT count(*) FROM sources.s") == [1]
+    days(folder, site)
+    asked(site)
+    assert (folder.collect("s").rows, asked(site), read_status(folder.root, "s").status) == (10, ["2024-01-05"], "ok")
+
+
 def test_the_sound_rows_of_one_source_are_the_partitions_of_another(folder, site):
     folder.csv("towns", "town,lat\nOslo,59.9\nNowhere,999\nLima,-12.1\n", checks="lat < 90")
     rule = {"fields": fields(town={"value": "{value}"}, lat="float")}
