@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +14,7 @@ from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import SeedError
 from seed_assets.orchestration import forkserver, home
+from seed_assets.storage.cluster import places
 
 if TYPE_CHECKING:
     from seed_assets.orchestration.selecting import Request
@@ -76,7 +78,7 @@ def command(
         warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     home.enter(workers)
-    with forkserver.running(verbose):
+    with nullcontext() if places.id_of(home.project_root()) else forkserver.running(verbose):
         ok = _run(request(), as_json, verbose)
     if not ok:
         sys.exit(1)

@@ -2,11 +2,14 @@
 
 import time
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seed_assets.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from seed_assets.orchestration.cluster.standing import Standing
 
 
 @click.command("status")
@@ -36,12 +39,19 @@ def _show(state: dict[str, Any]) -> None:
     from seed_assets.config.secrets import redact
     from seed_assets.orchestration.progress_lines import describe
 
-    if not state["workers"]:
+    if state["cluster"]:
+        _show_cluster(state["cluster"])
+    elif not state["workers"]:
         click.echo("No worker is running.")
     columns.show(
         ("Worker", "Asset", "Last beat", "Progress"),
         [
-            (f"{beat.host}:{beat.pid}", beat.asset, f"{time.time() - beat.at:.0f} s ago", describe([beat]))
+            (
+                beat.worker or f"{beat.host}:{beat.pid}",
+                beat.asset,
+                f"{time.time() - beat.at:.0f} s ago",
+                describe([beat]),
+            )
             for beat in state["workers"]
         ],
     )
@@ -69,6 +79,32 @@ def _show(state: dict[str, Any]) -> None:
     problems += [printable(redact(error)) for error in state["config_errors"]]
     if problems:
         click.echo("\n" + "\n".join(problems))
+
+
+def _show_cluster(cluster: "Standing") -> None:
+    from seed_assets.cli import columns
+
+    click.echo(f"Leader: {printable(cluster.leader or 'none, so no schedule runs; start `seed ui`')}")
+    lengths = ", ".join(f"{length:,} {queue}" for queue, length in (cluster.queues or {}).items())
+    click.echo(f"Waiting: {lengths or 'unknown, since Redis does not answer'}")
+    if len(cluster.lost) == len(cluster.workers):
+        click.echo("No worker is up; start `seed worker`.")
+    columns.show(
+        ("Worker", "Status", "Steps", "Load", "Memory", "Requests", "Received", "Last beat"),
+        [
+            (
+                worker.name,
+                "lost" if worker.name in cluster.lost else "ok",
+                f"{worker.busy} of {worker.slots}",
+                f"{worker.load:.1f} cores",
+                f"{worker.memory / 2**20:,.0f} MB",
+                f"{worker.requests:,} ({worker.rate:,.0f}/s)",
+                f"{worker.bytes / 2**20:,.1f} MB",
+                f"{max(time.time() - worker.at, 0):.0f} s ago",
+            )
+            for worker in cluster.workers
+        ],
+    )
 
 
 def _when(instant: datetime | None) -> str:

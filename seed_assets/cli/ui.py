@@ -4,12 +4,12 @@ import logging
 import os
 import signal
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import click
 
 from seed_assets.cli.listening import listen
+from seed_assets.cli.saying import Saying
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError
 
@@ -22,7 +22,8 @@ def command(port: int, host: str, verbose: bool) -> None:
     """Open Dagster's UI, and keep the project up to date.
 
     While it runs, sources are collected on their schedules, files in data/inbox/ are taken in, and stale datasets
-    are built. Changes to the config are picked up. Ctrl-C stops it.
+    are built. Changes to the config are picked up. Ctrl-C stops it. In a cluster several may run, and one of them
+    leads.
 
     \b
     Example:
@@ -31,17 +32,20 @@ def command(port: int, host: str, verbose: bool) -> None:
     from seed_assets.config.loading import load_project
     from seed_assets.config.secrets import redact
     from seed_assets.orchestration import capacity, home, streams
+    from seed_assets.orchestration.cluster.setting import cluster_of
     from seed_assets.storage import locks
 
-    root = load_project().root
-    if capacity.is_held(root, "ui"):
+    project = load_project()
+    root, is_alone = project.root, not cluster_of(project)
+    if is_alone and capacity.is_held(root, "ui"):
         raise ConfigError("`seed ui` is already running for this project")
     if not verbose:
         warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.default_int_handler)
     home.enter()
-    with locks.holding(root, "ui"), listen(host, port) as listener, os.fdopen(os.dup(2), "w") as console:
+    only_one = locks.holding(root, "ui") if is_alone else nullcontext()
+    with only_one, listen(host, port) as listener, os.fdopen(os.dup(2), "w") as console:
 
         def say(message: str) -> None:
             click.echo("\n".join(map(printable, redact(message).split("\n"))), console)
@@ -50,20 +54,11 @@ def command(port: int, host: str, verbose: bool) -> None:
             name = f"[{host}]" if ":" in host else host
             say(f"Dagster is at http://{name}:{listener.getsockname()[1]} (Ctrl-C stops it)")
 
-        logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[_Saying(say, verbose)])
+        logging.basicConfig(level=logging.INFO if verbose else logging.ERROR, handlers=[Saying(say, verbose)])
         with suppress(KeyboardInterrupt), streams.turned_aside(verbose):
             from seed_assets.orchestration.serving import serve
 
-            serve(root, listener, say, ready)
+            serve(project, listener, say, ready)
         say("Stopped.")
     # The daemon's threads would go on calling the processes that were just ended.
     os._exit(0)
-
-
-class _Saying(logging.Handler):
-    def __init__(self, say: Callable[[str], None], verbose: bool) -> None:
-        super().__init__(logging.INFO if verbose else logging.ERROR)
-        self._say, self._verbose = say, verbose
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._say(self.format(record) if self._verbose else record.getMessage().strip().partition("\n")[0])

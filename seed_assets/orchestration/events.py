@@ -13,6 +13,7 @@ from seed_assets.orchestration.outcomes import Outcome
 
 SOURCE_TAG, DATASET_TAG, SHARE_TAG = "seed/source", "seed/dataset", "seed/share"
 NOTICE = "notice"  # marks an event whose message is for the console too
+HANDED_OVER = "StepHandedOver"  # the class of the error with which a cluster tries a step again
 
 _OUTCOME = "outcome"
 
@@ -44,6 +45,13 @@ def failure_in(event: dg.DagsterEvent) -> str:
     message = error.message if error else event.message or ""
     # The error of a worker that never reached its step comes wrapped in the executor's.
     return redact(re.split(r"\nIn process \d+: ", message)[-1].strip().partition("\n")[0])
+
+
+def retry_in(event: dg.DagsterEvent) -> str:
+    error = event.step_retry_data.error
+    if error and error.cls_name == HANDED_OVER:
+        return f"{error.message}; the next free worker carries on"
+    return "a worker died; another carries on with its work"
 
 
 def notice_in(event: dg.DagsterEvent) -> str | None:

@@ -1,4 +1,4 @@
-"""Dagster's multiprocess executor, inside the locks of the run's sources and under a watchdog."""
+"""Dagster's multiprocess executor, or a cluster's, inside the locks of the run's sources and under a watchdog."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -16,9 +16,11 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
-from seed_assets.orchestration import capacity, deliveries, events, forkserver, instance, orders, outcomes
+from seed_assets.orchestration import capacity, deliveries, events, forkserver, home, instance, orders, outcomes
+from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.watchdog import Watchdog
 from seed_assets.storage import locks
+from seed_assets.storage.cluster.places import Place
 
 NAME = "seed"
 
@@ -56,18 +58,24 @@ class Supervised(dg.Executor):
     ) -> Iterator[dg.DagsterEvent]:
         context, root = plan_context, self._project.root
         began, conducted = time.time(), instance.PROCESS_TAG in context.dagster_run.tags
-        if not conducted:
-            context.instance.add_run_tags(context.run_id, instance.process_tag())
         steps = {key: execution_plan.get_step_by_key(key) for key in execution_plan.step_keys_to_execute}
         sources = {key: id for key, step in steps.items() if (id := (step.tags or {}).get(events.SOURCE_TAG))}
         notify = partial(_notify, context)
+        inner, tokens = self._inner, dict[str, str]()
         with ExitStack() as stack:
+            if place := cluster_of(self._project):
+                from seed_assets.orchestration.cluster import dispatching, runs
+
+                stack.enter_context(runs.alive(root, _shared_history(place, context), context.run_id))
+                inner = dispatching.ClusterExecutor(self._project, place, tokens, notify)
+            elif not conducted:
+                context.instance.add_run_tags(context.run_id, instance.process_tag())
             held = {id: stack.enter_context(ExitStack()) for id in sources.values()}
             # Every run takes its locks in the same order, so no two can wait for each other.
             with raise_execution_interrupts():
                 for id in sorted(held):
                     waiting = partial(notify, f"sources/{id}: waiting for another run of it to end")
-                    held[id].enter_context(locks.holding(root, capacity.source_lock(id), waiting))
+                    tokens[id] = held[id].enter_context(locks.holding(root, capacity.source_lock(id), waiting))
             if idle := self._idle_shares(context, steps):
                 for key in idle:
                     yield dg.DagsterEvent.step_skipped_event(
@@ -80,12 +88,12 @@ class Supervised(dg.Executor):
                 )
             watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
             reported = set()
-            for event in self._inner.execute(context, execution_plan):
+            for event in inner.execute(context, execution_plan):
                 step = event.step_key or ""
                 if pid := events.worker_pid(event):
                     watchdog.watch(step, pid)
                 elif event.is_step_up_for_retry:
-                    notify(f"{events.asset_of(steps[step])}: a worker died; another carries on with its work")
+                    notify(f"{events.asset_of(steps[step])}: {events.retry_in(event)}")
                 elif events.outcome_in(event):
                     reported.add(step)
                 elif step in sources and (event.is_step_success or event.is_step_failure):
@@ -117,6 +125,16 @@ class Supervised(dg.Executor):
                 if int(tags[events.SHARE_TAG]) >= needed[source.id]:
                     idle.append(key)
         return idle
+
+
+def _shared_history(place: Place, context: PlanOrchestrationContext) -> dg.DagsterInstance:
+    from seed_assets.orchestration.cluster import runs
+
+    if instance.is_shared(context.instance):
+        return context.instance
+    shared = instance.open_shared(place, home.own_home(place.root).resolve())
+    runs.copy(context.dagster_run, context.instance, shared)
+    return shared
 
 
 def _notify(context: PlanOrchestrationContext, message: str) -> None:

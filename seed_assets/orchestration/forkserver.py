@@ -2,18 +2,19 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver
 
 from seed_assets.orchestration import streams
 
 PRELOAD = ["seed_assets.orchestration.preload"]
+ON_A_WORKER = ["seed_assets.orchestration.cluster.history", "seed_assets.orchestration.cluster.stepping", *PRELOAD]
 
 
 @contextmanager
-def running(verbose: bool) -> Iterator[None]:
-    forkserver.set_forkserver_preload(PRELOAD)
+def running(verbose: bool, preload: Sequence[str] = PRELOAD) -> Iterator[None]:
+    forkserver.set_forkserver_preload(list(preload))
     with streams.turned_aside(verbose):  # standard output is for the command's own result
         forkserver.ensure_running()
     try:
@@ -22,6 +23,14 @@ def running(verbose: bool) -> Iterator[None]:
         # With nothing to do, it is still importing, and would not notice for a second that the command has ended.
         os.kill(_server(), signal.SIGKILL)
         os.waitpid(_server(), 0)
+
+
+def restart(verbose: bool) -> None:
+    """So that it loads the config again. The workers that it has forked go on."""
+    os.kill(_server(), signal.SIGKILL)
+    os.waitid(os.P_PID, _server(), os.WEXITED | os.WNOWAIT)
+    with streams.turned_aside(verbose):
+        forkserver.ensure_running()
 
 
 def kill_workers() -> None:

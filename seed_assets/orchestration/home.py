@@ -4,6 +4,7 @@ import io
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from seed_assets.storage import paths
 
@@ -12,18 +13,27 @@ WORKERS_VARIABLE = "SEED_WORKERS"
 
 _HOME = {"env": "DAGSTER_HOME"}  # in place of a path, so that the project can be moved
 _HISTORY = "seed_assets.orchestration.history"
+_STORES = {"run_storage": "RunStorage", "event_log_storage": "EventStorage", "schedule_storage": "ScheduleStorage"}
 
 QUIET = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
 SETTINGS = QUIET | {
-    "run_storage": {"module": _HISTORY, "class": "RunStorage", "config": {"base_dir": _HOME}},
-    "event_log_storage": {"module": _HISTORY, "class": "EventStorage", "config": {"base_dir": _HOME}},
-    "schedule_storage": {"module": _HISTORY, "class": "ScheduleStorage", "config": {"base_dir": _HOME}},
+    **{name: {"module": _HISTORY, "class": store, "config": {"base_dir": _HOME}} for name, store in _STORES.items()},
     # Nothing could take the secrets out of what a library prints.
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
     "run_queue": {"max_concurrent_runs": 10, "dequeue_interval_seconds": 1},
     "sensors": {"use_threads": True, "num_workers": 3},
     "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30, "success": 30}}},
 }
+
+# The stores find their database in the project's settings.
+CLUSTER_SETTINGS: dict[str, Any] = {
+    name: {"module": "seed_assets.orchestration.cluster.history", "class": store, "config": {}}
+    for name, store in _STORES.items()
+} | {"run_retries": {"enabled": True, "max_retries": 0, "retry_on_asset_or_op_failure": False}}
+
+
+def project_root() -> Path:
+    return Path(os.environ.get("SEED_HOME") or ".").expanduser().resolve()
 
 
 def own_home(root: Path) -> Path:
@@ -32,7 +42,7 @@ def own_home(root: Path) -> Path:
 
 def enter(workers: int | None = None) -> None:
     """Points this process, and those that it starts, at the project and at Dagster's home."""
-    root = Path(os.environ.get("SEED_HOME") or ".").expanduser().resolve()
+    root = project_root()
     os.environ["SEED_HOME"] = str(root)
     if workers:
         os.environ[WORKERS_VARIABLE] = str(workers)

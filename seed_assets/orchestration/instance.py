@@ -13,6 +13,7 @@ from dagster._core.storage.dagster_run import NOT_FINISHED_STATUSES
 
 from seed_assets.orchestration import history, home
 from seed_assets.storage import locks
+from seed_assets.storage.cluster.places import Place, place_of
 from seed_assets.storage.files import write_whole
 
 PROCESS_TAG = "seed/process"
@@ -23,14 +24,14 @@ _HEADER = "# Written by `seed` at each start. For settings of your own, set DAGS
 def open_instance(root: Path) -> dg.DagsterInstance:
     """After `home.enter`."""
     folder = Path(os.environ["DAGSTER_HOME"])
+    if place := place_of(root):
+        return open_shared(place, folder)
     folder.mkdir(parents=True, exist_ok=True)
     with locks.holding(root, "dagster"):
         if folder != home.own_home(root).resolve():
             return _open(folder, home.QUIET)
-        settings, ready = folder / "dagster.yaml", folder / ".ready"
-        wanted = (_HEADER + yaml.safe_dump(home.SETTINGS)).encode()
-        if not settings.exists() or settings.read_bytes() != wanted:
-            write_whole(settings, wanted)
+        _write_settings(folder, home.SETTINGS)
+        ready = folder / ".ready"
         # Dagster cannot finish setting up a database that a kill left half made.
         for name in () if ready.exists() else history.DATABASES:
             for path in folder.glob(f"{name}.db*"):
@@ -40,14 +41,39 @@ def open_instance(root: Path) -> dg.DagsterInstance:
         return instance
 
 
+def open_shared(place: Place, folder: Path) -> dg.DagsterInstance:
+    """A cluster's history is in its Postgres, whatever the folder."""
+    from seed_assets.orchestration.cluster import board
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with locks.holding(place.root, "dagster"):
+        if is_new := not board.exists(place):
+            board.clear(place)  # of what a kill left half made
+        if folder == home.own_home(place.root).resolve():
+            _write_settings(folder, home.SETTINGS | home.CLUSTER_SETTINGS)
+        instance = _open(folder, home.QUIET | home.CLUSTER_SETTINGS)
+        if is_new:
+            board.create(place)
+        return instance
+
+
+def is_shared(instance: dg.DagsterInstance) -> bool:
+    stored_by = instance.get_ref().run_storage_data
+    return stored_by is not None and stored_by.module_name == home.CLUSTER_SETTINGS["run_storage"]["module"]
+
+
 def process_tag() -> dict[str, str]:
     return {PROCESS_TAG: _identity(psutil.Process())}
 
 
 def open_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     """The runs that are queued or under way, after those whose process is gone have been marked as failed."""
-    runs = []
-    for run in instance.get_runs(dg.RunsFilter(statuses=NOT_FINISHED_STATUSES)):
+    unfinished, runs = instance.get_runs(dg.RunsFilter(statuses=NOT_FINISHED_STATUSES)), []
+    if is_shared(instance):
+        from seed_assets.orchestration.cluster.runs import close_if_orphaned
+
+        return [run for run in unfinished if not close_if_orphaned(home.project_root(), instance, run)]
+    for run in unfinished:
         if _is_gone(run.tags.get(PROCESS_TAG, "")):
             instance.report_run_failed(run, "The process of this run was killed. The next run carries on from here.")
         else:
@@ -55,8 +81,18 @@ def open_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     return runs
 
 
+def _write_settings(folder: Path, settings: Mapping[str, object]) -> None:
+    path, wanted = folder / "dagster.yaml", (_HEADER + yaml.safe_dump(settings)).encode()
+    if not path.exists() or path.read_bytes() != wanted:
+        write_whole(path, wanted)
+
+
 def _open(folder: Path, overrides: Mapping[str, object]) -> dg.DagsterInstance:
-    instance = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=overrides))
+    # Dagster takes the file's path for a glob, so it misses one with a bracket in it.
+    file = folder / "dagster.yaml"
+    written = yaml.safe_load(file.read_bytes()) if file.exists() else None
+    ref = InstanceRef.from_dir(str(folder), overrides={**(written or {}), **overrides})
+    instance = dg.DagsterInstance.from_ref(ref)
     # Each run would set up all of `logging` again for these, which deadlocks with a run that logs on another thread.
     handlers = instance.get_yaml_python_handlers()
     instance.get_yaml_python_handlers = lambda: handlers  # type: ignore[method-assign]

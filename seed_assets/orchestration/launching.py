@@ -20,6 +20,7 @@ from dagster._core.execution.api import execute_run_iterator
 from seed_assets.config.project import Project
 from seed_assets.errors import SeedError
 from seed_assets.orchestration import capacity, events, forkserver, naming, orders, outcomes
+from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.instance import open_instance, open_runs, process_tag
 from seed_assets.orchestration.outcomes import Outcome, SourceOutcome
 from seed_assets.sources.results import Mode
@@ -161,7 +162,13 @@ class Launcher:
     def _cancel(self) -> None:
         """The engine loses nothing to a kill, and a worker inside a long query would not heed anything gentler."""
         self._cancelled.set()
-        forkserver.kill_workers()
+        if place := cluster_of(self._project):
+            from seed_assets.orchestration.cluster import board
+
+            for id in self.run_ids:
+                board.close(place, id, patience=2)
+        else:
+            forkserver.kill_workers()
         with suppress(sqlalchemy.exc.DBAPIError):
             for run in self._instance.get_runs(dg.RunsFilter(run_ids=list(self.run_ids))) if self.run_ids else ():
                 if not run.is_finished:

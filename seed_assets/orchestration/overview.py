@@ -10,6 +10,7 @@ from seed_assets.config.schedules import next_due
 from seed_assets.config.source import Source
 from seed_assets.datasets.results import DatasetResult, read_result
 from seed_assets.datasets.staleness import is_stale
+from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.publishing.standing import status_of
 from seed_assets.storage import heartbeats
 from seed_assets.storage.status import SourceStatus, read_status
@@ -17,11 +18,20 @@ from seed_assets.storage.status import SourceStatus, read_status
 
 def overview(project: Project) -> dict[str, Any]:
     return {
+        "cluster": _cluster(project),
         "workers": heartbeats.read_all(project.root),
         "sources": {id: _source(project, source) for id, source in project.sources.items()},
         "datasets": {name: _dataset(project, dataset) for name, dataset in project.datasets.items()},
         "config_errors": [str(error) for error in project.errors],
     }
+
+
+def _cluster(project: Project) -> object:
+    if not (place := cluster_of(project)):
+        return None
+    from seed_assets.orchestration.cluster.standing import standing
+
+    return standing(place)
 
 
 def _source(project: Project, source: Source) -> dict[str, Any]:

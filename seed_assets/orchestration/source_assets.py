@@ -1,6 +1,6 @@
 """The asset `sources/<id>`: a `collect` step for each share of its partitions, and a `commit` step after them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -21,6 +21,7 @@ from seed_assets.orchestration import (
     source_events,
     worker,
 )
+from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.orders import Order, order_of
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import SourceResult
@@ -72,9 +73,8 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
             from seed_assets.sources.collecting import collect
 
             order = order_of(project, source, context.run, context.instance)
-            shares = capacity.shares(project, source, order.keys)
-            if index < shares:
-                collect(project, source, order.keys, order.mode, context.run.run_id, progress, (index, shares))
+            for share in _work_of(project, source, order, context.run.run_id, index):
+                collect(project, source, order.keys, order.mode, context.run.run_id, progress, share)
 
         if executor.is_supervised(context):
             try:
@@ -83,6 +83,22 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
                 context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")
 
     return collect_share
+
+
+def _work_of(project: Project, source: Source, order: Order, run: str, index: int) -> Iterable[tuple[int, int]]:
+    """A cluster's workers come and go, so there each step takes small pieces for as long as any are left."""
+    if not (place := cluster_of(project)):
+        shares = capacity.shares(project, source, order.keys)
+        return [(index, shares)] if index < shares else []
+    if source.crawls:
+        return [(index, capacity.most_shares(project, source))]
+    from seed_assets.orchestration.cluster import board
+
+    count = capacity.pieces(source, order.keys)
+    return (
+        (piece, count)
+        for piece in board.pieces(place, run, naming.source_key(source.id).to_user_string(), index, count)
+    )
 
 
 def _commit_op(project: Project, source: Source, name: str, inputs: list[str], outputs: list[str]) -> dg.OpDefinition:
@@ -115,7 +131,8 @@ def _commit_op(project: Project, source: Source, name: str, inputs: list[str], o
 
 
 def _op_tags(source: Source) -> dict[str, str]:
-    return {events.SOURCE_TAG: source.id, "dagster/priority": str(source.priority)}
+    priorities = dict.fromkeys(("dagster/priority", "dagster-celery/priority"), str(source.priority))
+    return {events.SOURCE_TAG: source.id, **priorities}
 
 
 def _description(source: Source) -> str:

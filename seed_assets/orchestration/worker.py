@@ -9,7 +9,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ import psutil
 
 from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
-from seed_assets.errors import SeedError
+from seed_assets.errors import SeedError, StaleError
 from seed_assets.orchestration import capacity, outcomes
 from seed_assets.sources.progress import Progress
 from seed_assets.storage import heartbeats
@@ -33,6 +33,17 @@ _BEATS_PER_MEMORY_CHECK = 4
 _BEATS_IN_RATE = 20
 
 
+@dataclass(frozen=True)
+class Post:
+    """Of a process that a `seed worker` has started for one step."""
+
+    worker: str
+    progress: Progress = field(default_factory=Progress)
+
+
+post: Post | None = None
+
+
 def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, job: Callable[[Progress], T]) -> T:
     _die_with_the_run()
     pulse = _Pulse(project, context.run.run_id, context.get_step_execution_context().step.key, asset.to_user_string())
@@ -44,6 +55,8 @@ def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, j
     except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
         raise
     except BaseException as error:  # a panic in a Rust library is no Exception
+        if post and isinstance(error, StaleError):
+            os._exit(1)  # the step is another's now, and so is its place in the history
         trace = {} if isinstance(error, SeedError) else {"traceback": redact(traceback.format_exc())}
         failure = dg.Failure(outcomes.explain(error), metadata=trace, allow_retries=False)
     finally:
@@ -61,7 +74,8 @@ def is_under_pressure(used: int, allowed: int | None, free_share: float, already
 class _Pulse(threading.Thread):
     def __init__(self, project: Project, run: str, step: str, asset: str) -> None:
         super().__init__(daemon=True)
-        self.progress, self.phase = Progress(), "queued"
+        self._post = post or Post("")
+        self.progress, self.phase = self._post.progress, "queued"
         self._project, self._names = project, (socket.gethostname(), os.getpid(), run, step, asset)
         self._ended = threading.Event()
 
@@ -76,7 +90,9 @@ class _Pulse(threading.Thread):
             recent.append((time.monotonic(), totals["requests"]))
             rate = (recent[-1][1] - recent[0][1]) / (recent[-1][0] - recent[0][0])
             with suppress(OSError):  # a full disk is for the work itself to report
-                beat = heartbeats.Heartbeat(*self._names, self.phase, time.time(), memory, **totals, rate=rate)
+                beat = heartbeats.Heartbeat(
+                    *self._names, self.phase, time.time(), memory, **totals, rate=rate, worker=self._post.worker
+                )
                 heartbeats.write(self._project.root, beat)
 
     def stop(self) -> None:

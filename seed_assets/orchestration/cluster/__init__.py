@@ -1,0 +1,1 @@
+"""Runs on several machines: dagster-celery over Redis, with the history in Postgres."""
