@@ -16,6 +16,7 @@ from seed_assets.config.rule import Field
 from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.wording import gist
 
 if TYPE_CHECKING:
     from pandera.polars import DataFrameSchema
@@ -160,7 +161,7 @@ def _field_schema(field: Field, rule: str, dtype: pl.DataType, timezone: str) ->
         # pandera would report a check that cannot run without naming its field.
         pl.DataFrame({"value": [None], "_fetched_at": [None]}, {"value": dtype, "_fetched_at": _INSTANT}).select(passes)
     except (ValueError, re.error, pl.exceptions.PolarsError) as error:
-        reason = " ".join(str(error).split("\n\n")[0].split())
+        reason = gist(error)
         raise SourceError(f'field "{field.name}": its `{rule}` cannot be applied: {reason}') from None
     return _schema(passes, nullable=True)
 

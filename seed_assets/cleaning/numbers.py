@@ -66,19 +66,18 @@ def spelled(text: pl.Series, kind: str, mark: str | None) -> Parsed:
     )
     digits = table["digits"].str.replace(r"^\+?(-?)0*([0-9])", "${1}${2}").str.strip_prefix("+")
     digits = revised(digits, digits.str.contains("[eE]"), _without_exponent)
-    reason = pl.when(digits.is_null()).then(
-        pl.lit("is not a number" + (f' with the decimal mark "{mark}"' if mark else ""))
-    )
+    problems = {"is not a number" + (f' with the decimal mark "{mark}"' if mark else ""): digits.is_null()}
     if kind == "int":
         whole = digits.str.replace(r"^(-?)\.", "${1}0.").str.replace(r"\.0*$", "")
         values = whole.cast(pl.Int64, strict=False)
-        reason = reason.when(whole.str.contains(".", literal=True)).then(pl.lit("is not a whole number"))
-        reason = reason.when(values.is_null()).then(pl.lit("does not fit in 64 bits; use `type: decimal`"))
+        problems["is not a whole number"] = whole.str.contains(".", literal=True)
+        problems["does not fit in 64 bits; use `type: decimal`"] = values.is_null()
     elif kind == "float":
         values = plain(digits, kind, ".").values
-        reason = reason.when(values.is_null()).then(pl.lit("is out of the range of a float"))
+        problems["is out of the range of a float"] = values.is_null()
     else:
         values = digits
+    reason = pl.coalesce(pl.when(found).then(pl.lit(words)) for words, found in problems.items())
     return Parsed(values, pl.select(reason).to_series(), None if mark else table["lean"])
 
 

@@ -8,8 +8,8 @@ import click
 from seed_assets.cli import columns, completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
-from seed_assets.config.mistakes import suggestion
-from seed_assets.errors import ConfigError, SourceError
+from seed_assets.errors import SourceError
+from seed_assets.wording import shortened
 
 if TYPE_CHECKING:
     from seed_assets.sources.preview import Preview
@@ -32,8 +32,7 @@ def command(source_id: str, partition: str | None, rows: int) -> None:
       seed preview weather --partition 2013-02-12
     """
     project = sound_project()
-    if not (source := project.sources.get(source_id)):
-        raise ConfigError(f'no source is named "{source_id}"{suggestion(source_id, project.sources, "sources")}')
+    source = project.source_named(source_id)
     from seed_assets.sources.preview import preview
 
     show(source.id, preview(project, source, partition, rows), rows)
@@ -57,7 +56,7 @@ def show(source_id: str, found: "Preview", rows: int) -> None:
 
 def _cell(value: object) -> str:
     text = "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    return text if len(text) <= _WIDEST else f"{text[: _WIDEST - 1]}…"
+    return shortened(text, _WIDEST)
 
 
 def _account(found: "Preview", rows: int) -> str:

@@ -6,6 +6,7 @@ import click
 
 from seed_assets.cli.main import sound_project
 from seed_assets.errors import ConfigError
+from seed_assets.wording import counted
 
 
 @click.command()
@@ -41,4 +42,4 @@ def command(older_than: str | None, dry_run: bool) -> None:
     pruner.remove_abandoned_spool(project.root)
     warehouse.refresh(project)
     verb = "Would remove" if dry_run else "Removed"
-    click.echo(f"{verb} {pruner.files:,} file{'s' * (pruner.files != 1)}, {decimal(pruner.bytes)}.")
+    click.echo(f"{verb} {counted(pruner.files, 'file')}, {decimal(pruner.bytes)}.")

@@ -4,8 +4,7 @@ import click
 
 from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
-from seed_assets.config.mistakes import suggestion
-from seed_assets.errors import ConfigError, SourceError
+from seed_assets.errors import SourceError
 
 
 @click.command()
@@ -22,8 +21,7 @@ def command(source_id: str, write: bool) -> None:
       seed repair shop --write
     """
     project = sound_project()
-    if not (source := project.sources.get(source_id)):
-        raise ConfigError(f'no source is named "{source_id}"{suggestion(source_id, project.sources, "sources")}')
+    source = project.source_named(source_id)
     from seed_assets.drafting.repair import repairing
     from seed_assets.drafting.writing import inline, one_line
 

@@ -12,6 +12,7 @@ from seed_assets.orchestration.conducting import Audience
 from seed_assets.orchestration.outcomes import Outcome, SourceOutcome
 from seed_assets.orchestration.progress_lines import PROGRESS_SECONDS, describe, progress_line
 from seed_assets.storage.heartbeats import Heartbeat
+from seed_assets.wording import counted
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -87,4 +88,4 @@ class Bars:
 
 def _ending(outcome: Outcome) -> str:
     count, noun = (outcome.records, "record") if isinstance(outcome, SourceOutcome) else (outcome.rows, "row")
-    return f"{outcome.status}, {count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{outcome.status}, {counted(count, noun)}"

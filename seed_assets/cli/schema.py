@@ -1,8 +1,5 @@
 """`seed schema`: completion and checks for the YAML files in an editor."""
 
-import os
-from pathlib import Path
-
 import click
 
 from seed_assets.errors import ConfigError
@@ -19,10 +16,11 @@ def command() -> None:
       seed schema
     """
     from seed_assets.config.loading import require_project
+    from seed_assets.config.project import project_root
     from seed_assets.config.schema import FOLDER, editor_settings, schema_files
     from seed_assets.storage.files import write_whole
 
-    root = Path(os.environ.get("SEED_HOME") or ".").expanduser().resolve()
+    root = project_root()
     require_project(root)
     [(settings, content)] = editor_settings().items()
     new = {} if (root / settings).exists() else {settings: content}

@@ -14,6 +14,7 @@ from rich.cells import cell_len, set_cell_size
 from seed_assets.cli.terminal import printable, printable_json
 from seed_assets.datasets.outputs import inert, portable
 from seed_assets.storage import sql
+from seed_assets.wording import counted
 
 TERMINAL_ROWS = 200
 TERMINAL_CELL = 100
@@ -46,7 +47,7 @@ def print_table(result: DuckDBPyRelation) -> None:
     for batch in batches:
         click.echo("\n".join(map(line, batch)))
     if shorten:
-        count = f"{len(shown)} row{'' if len(shown) == 1 else 's'}"
+        count = counted(len(shown), "row")
         click.secho(f"The first {count}; --csv, --json or a pipe gives all." if first != shown else count, dim=True)
 
 

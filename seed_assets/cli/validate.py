@@ -3,6 +3,7 @@
 import click
 
 from seed_assets.cli.main import sound_project
+from seed_assets.wording import counted
 
 
 @click.command()
@@ -17,5 +18,5 @@ def command() -> None:
     """
     project = sound_project()
     counts = {"source": len(project.sources), "dataset": len(project.datasets)}
-    found = " and ".join(f"{count} {kind}{'' if count == 1 else 's'}" for kind, count in counts.items())
+    found = " and ".join(counted(count, kind) for kind, count in counts.items())
     click.echo(f"The config is valid: {found}.")

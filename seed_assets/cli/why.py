@@ -10,6 +10,7 @@ from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError, SeedError
+from seed_assets.wording import shortened
 
 if TYPE_CHECKING:
     from seed_assets.datasets.tracing import DatasetTrace
@@ -97,4 +98,4 @@ def _shown(value: object) -> str:
         if isinstance(value, str | list | bool | None)
         else str(value)
     )
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+    return shortened(text, _LONGEST)

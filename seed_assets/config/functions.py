@@ -80,7 +80,7 @@ def _function(value: object, info: ValidationInfo) -> Function:
     try:
         code = path.read_bytes()
         tree = ast.parse(code)
-        bound = symtable.symtable(code, file, "exec").get_symbols()
+        bound = symtable.symtable(importlib.util.decode_source(code), file, "exec").get_symbols()
     except OSError as error:
         raise ValueError(f"{file} cannot be read: {error.strerror}") from None
     except SyntaxError as error:

@@ -1,10 +1,12 @@
 """A project: its folder and its checked config."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from seed_assets.config.dataset import Dataset
+from seed_assets.config.mistakes import suggestion
 from seed_assets.config.settings import Settings
 from seed_assets.config.source import Source
 from seed_assets.errors import ConfigError
@@ -18,10 +20,11 @@ class Project:
     datasets: Mapping[str, Dataset]  # each after the datasets that it reads
     errors: tuple[ConfigError, ...] = ()  # of the files that are left out above
 
-    def is_source(self, name: str, of: Dataset) -> bool:
-        """Whether one of a dataset's `inputs` is a source.
+    def source_named(self, id: str) -> Source:
+        if id not in self.sources:
+            raise ConfigError(f'no source is named "{id}"{suggestion(id, self.sources, "sources")}')
+        return self.sources[id]
 
-        A name that a source and a dataset share means the dataset, except within that dataset itself. What is
-        stacked is always a source, and so is `sources.<id>` in SQL.
-        """
-        return name in of.source_inputs and name not in of.dataset_inputs
+
+def project_root(given: Path | None = None) -> Path:
+    return Path(given or os.environ.get("SEED_HOME") or ".").expanduser().resolve()

@@ -9,6 +9,7 @@ from seed_assets.datasets.workspace import Workspace
 from seed_assets.storage import views
 from seed_assets.storage.sql import name, text
 from seed_assets.storage.warehouse import fields_in
+from seed_assets.wording import counted
 
 _EXAMPLES, _FIELDS, _CHARACTERS = 5, 8, 80
 _RECORD = ("_walk", "_page", "_record")
@@ -92,4 +93,4 @@ def _told(work: Workspace, rows: str, heading: str, noun: str, example: str) -> 
     if not count:
         return []
     before, _, after = heading.rpartition("{}")
-    return [f"{before}{count:,} {noun}{'s' * (count != 1)}{after}", *(f"  {line}" for line in examples)]
+    return [f"{before}{counted(count, noun)}{after}", *(f"  {line}" for line in examples)]

@@ -18,6 +18,7 @@ from seed_assets.errors import DatasetError
 from seed_assets.storage import paths, sql, views
 from seed_assets.storage.files import replacing, scratch
 from seed_assets.storage.warehouse import columns_of
+from seed_assets.wording import gist
 
 _MEMORY = 2**30  # beyond this DuckDB works on disk
 _MEMORY_OF_A_THREAD = 2**28
@@ -91,17 +92,13 @@ def explaining(what: str) -> Iterator[None]:
     try:
         yield
     except duckdb.OutOfMemoryException as error:
-        raise DatasetError(f"{what} ran out of memory or of room on the disk: {_reason(error)}") from None
+        raise DatasetError(f"{what} ran out of memory or of room on the disk: {gist(error)}") from None
     except duckdb.PermissionException:
         raise DatasetError(f"{what} failed: SQL in the config may read its inputs, but no file or address") from None
     except (duckdb.Error, OSError) as error:
-        raise DatasetError(f"{what} failed: {_reason(error)}") from None
+        raise DatasetError(f"{what} failed: {gist(error)}") from None
 
 
 def move(file: Path, target: Path) -> None:
     with replacing(target) as draft:
         shutil.move(file, draft)
-
-
-def _reason(error: Exception) -> str:
-    return " ".join(str(error).split("\n\n")[0].split())

@@ -9,6 +9,7 @@ from seed_assets.drafting.columns import Typed
 from seed_assets.drafting.drafts import Draft
 from seed_assets.drafting.writing import Template, comment, escaped, inline, one_line
 from seed_assets.fetching.queries import without
+from seed_assets.wording import counted
 
 _YEAR = re.compile(r"(19|20)\d\d\D?")
 
@@ -33,7 +34,7 @@ def yaml_of(draft: Draft, id: str, address: Address) -> str:
         lines += [*comment(paging.note), "paginate: none"]
     rule = [f"  {key}: {inline(value)}" for key, value in found.rule.items() if key != "fields"]
     if rule:
-        rule[-1] += f"  # {draft.count:,} record{'s' * (draft.count != 1)}"
+        rule[-1] += f"  # {counted(draft.count, 'record')}"
     lines += [line for note in found.notes for line in comment(note)]
     if draft.columns:
         lines += ["parse_rule:", *rule, *_field_lines(draft.columns)]

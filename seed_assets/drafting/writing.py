@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from seed_assets.config.secrets import redact
+from seed_assets.wording import excerpt
 
 _PLAIN = re.compile(r"[\w./][\w./ >+~()=%-]*(?<! )")
 _PLAIN_URL = re.compile(r"https?://[!-~]*[\w/}=]")
@@ -37,8 +38,7 @@ def inline(value: Any, in_brackets: bool = True) -> str:
 
 
 def one_line(text: str, most: int = 400) -> str:
-    words = " ".join("".join(c if c.isprintable() else " " for c in redact(text)[: 4 * most]).split())
-    return words if len(words) <= most else words[: most - 1] + "…"
+    return excerpt("".join(c if c.isprintable() else " " for c in redact(text)[: 4 * most]), most)
 
 
 def comment(text: str, indent: str = "") -> list[str]:

@@ -37,7 +37,7 @@ class Dispatcher:
     def __init__(self, project: Project, source: Source) -> None:
         self._source, self._limits = source, project.settings.limits
         self._size, self._longest_pause = size_limit(source, self._limits), longest_pause(source.retry)
-        state, agents, bandwidth = paths.state_dir(project.root), agents_of(source), project.settings.bandwidth
+        spool, agents, bandwidth = paths.spool_dir(project.root), agents_of(source), project.settings.bandwidth
         self._own, self._addresses, self._proxies = OwnOrigins(source), Addresses(), Proxies(source.proxy)
         self._credentials = Credentials(project.root, source, agents[0], self._proxies)
         self._headers = Headers(source, self._own, self._credentials)
@@ -45,7 +45,7 @@ class Dispatcher:
         self._ledger = ledger = Ledger(project.root)
         self._queues = Queues(Allowances(project, source), ledger, self._addresses, self._longest_pause)
         meter = (lambda size: ledger.spend("bandwidth", size / bandwidth)) if bandwidth else None
-        self._transport = Transport[Job](source.timeout, state / "spool", source.source_type == "file", meter)
+        self._transport = Transport[Job](source.timeout, spool, source.source_type == "file", meter)
         self.cookies, self.paused_for, self.is_throttled = self._transport.cookies, self._queues.paused_for, False
         self.resting = self._queues.resting
         self.session: Session | None = None

@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from seed_assets.config.secrets import redact
 from seed_assets.fetching.messages import Response
+from seed_assets.wording import excerpt
 
 _EXCERPT = 200
 _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*+>", re.DOTALL | re.IGNORECASE)
@@ -37,6 +38,4 @@ def _excerpt(response: Response) -> str:
 
 def _plain(text: str, length: int) -> str:
     # Redacted first: half of a secret would no longer be recognised.
-    text = " ".join(redact(text).split())
-    shown = "".join(c if c.isprintable() else "\ufffd" for c in text[:length])
-    return shown + "…" if len(text) > length else shown
+    return "".join(c if c.isprintable() else "\ufffd" for c in excerpt(redact(text), length))

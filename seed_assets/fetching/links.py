@@ -29,6 +29,11 @@ def resolve(base: str, href: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(base), path)) if path else base
 
 
+def leads_away(href: str | None) -> bool:
+    """Unlike a button that a script works, or one that a pager has disabled."""
+    return not ((href or "").strip() or "#").lower().startswith(("#", "javascript:"))
+
+
 def next_in(link_header: str | None) -> str | None:
     """The target of the first `next` link (RFC 8288), as it is written there."""
     for link in _LINK.finditer(link_header or ""):

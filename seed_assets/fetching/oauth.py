@@ -127,7 +127,7 @@ class Tokens:
         except ValueError:
             raise NotSent("`auth.token_url` is no http or https URL") from None
         message = Message("POST", header_lines(tuple(headers))[0], body.encode())
-        spool = paths.state_dir(self._root) / "spool"
+        spool = paths.spool_dir(self._root)
         failed: list[str] = []
         with contextlib.closing(Transport[None](self._source.timeout, spool)) as transport:
             while True:

@@ -8,6 +8,7 @@ import dagster as dg
 
 from seed_assets.config.secrets import redact
 from seed_assets.storage import sql, views
+from seed_assets.wording import shortened
 
 _ROWS, _COLUMNS, _CHARACTERS = 5, 40, 120
 
@@ -32,5 +33,4 @@ def of_rows(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue[Any]:
 
 
 def _shown(value: object) -> str:
-    text = "" if value is None else redact(str(value))
-    return text if len(text) <= _CHARACTERS else text[:_CHARACTERS] + "…"
+    return "" if value is None else shortened(redact(str(value)), _CHARACTERS)

@@ -118,8 +118,8 @@ def test_a_shared_name_means_the_dataset_except_within_it(folder):
     folder.dataset("bare", sql="FROM air")
     folder.dataset("qualified", sql="FROM sources.air")
     project = folder.load()
-    reads_source = {name: project.is_source("air", of=dataset) for name, dataset in project.datasets.items()}
-    assert reads_source == {"air": True, "bare": False, "qualified": True}
+    reads = {name: ("air" in one.source_inputs, "air" in one.dataset_inputs) for name, one in project.datasets.items()}
+    assert reads == {"air": (True, False), "bare": (False, True), "qualified": (True, False)}
 
 
 @pytest.mark.parametrize("slip", ["zzz: 1", "key: [", "where: ("])

@@ -11,6 +11,7 @@ from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.html.css import ancestors, marks, tag_of
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
+from seed_assets.fetching.links import leads_away
 
 _WORDS = re.compile(
     r"\W*(next( page| \d+| results)?|older( posts| entries)?|(load |show )?more( results)?|"
@@ -43,7 +44,7 @@ def _href(link: LexborNode) -> str:
 
 
 def _leads_on(link: LexborNode) -> bool:
-    return bool(_href(link)) and not _href(link).lower().startswith(("#", "javascript:", "mailto:"))
+    return leads_away(_href(link)) and not _href(link).lower().startswith("mailto:")
 
 
 def _selectors(tree: LexborHTMLParser, links: list[LexborNode]) -> Iterator[str]:

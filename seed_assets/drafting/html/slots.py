@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from seed_assets.drafting.html.css import ancestors, children, label_of, marks
 from seed_assets.extraction.html.text import text_of
+from seed_assets.fetching.links import leads_away
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "dt")
 _STYLES = ("code", "b", "strong", "em", "font", "u")
@@ -80,7 +81,7 @@ def _values(
         yield place, node, None
         if text.endswith(("...", "…")) and title.startswith(text.rstrip(".… ")):
             yield place, node, "title"
-    if node.tag == "a" and not (attributes.get("href") or "#").strip().lower().startswith(("#", "javascript:")):
+    if node.tag == "a" and leads_away(attributes.get("href")):
         yield place, node, "href"
     elif node.tag == "img":
         yield from islice(((place, node, name) for name in IMAGE_SOURCES if attributes.get(name)), 1)

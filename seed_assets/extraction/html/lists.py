@@ -41,7 +41,8 @@ def list_chunk(
 
 def _cells(tree: LexborHTMLParser, records: Sequence[LexborNode] | None, field: Field, selector: str) -> list[Cell]:
     if selector == ".":
-        return [_cell([node], field) if node else None for node in records or [tree.body]]
+        nodes: Sequence[LexborNode | None] = records or (tree.body,)
+        return [_cell([node], field) if node else None for node in nodes]
     try:
         css = parse(selector)
     except SourceError as error:

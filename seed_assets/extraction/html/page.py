@@ -17,7 +17,7 @@ from seed_assets.extraction.html.tables import Table, largest, read_table, table
 from seed_assets.extraction.html.text import text_of
 from seed_assets.extraction.page import Chunk, Document, Skipped
 from seed_assets.extraction.reading import Reading
-from seed_assets.fetching.links import resolve
+from seed_assets.fetching.links import leads_away, resolve
 
 _RECORDS_AT_ONCE = 20_000
 _TABLE_PARTS = ("table", "thead", "tbody", "tfoot", "tr")
@@ -78,8 +78,7 @@ class HtmlPage:
         for node in find(self._tree, parse(selector)):
             around = [node.parent] if node.parent is not None and node.parent.tag == "a" else []
             for href in attribute_values([node, *node.css("a"), *around], "href"):
-                # This is how a pager disables its button on the last page.
-                if href.strip() and not href.strip().lower().startswith(("#", "javascript:")):
+                if leads_away(href):
                     return href.strip()
         return None
 
@@ -89,7 +88,7 @@ class HtmlPage:
         for node in self._tree.css(_LIVE_LINKS):
             href, text = node.attrs.sget("href").strip(), text_of(node)
             is_marked = "next" in node.attrs.sget("rel").lower().split()
-            if not (is_marked or _NEXT_PAGE.fullmatch(text)) or href.lower().startswith(("#", "javascript:")):
+            if not (is_marked or _NEXT_PAGE.fullmatch(text)) or not leads_away(href):
                 continue
             with suppress(ValueError):
                 if resolve(self.base_url, href).partition("#")[0] != self._document.url:

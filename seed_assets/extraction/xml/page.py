@@ -19,6 +19,7 @@ from seed_assets.extraction.xml.columns import Elements, chunk_of
 from seed_assets.extraction.xml.parsing import Element, grow, parse
 from seed_assets.extraction.xml.records import check_empty, dialect_of, find_records, implied_selector
 from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
+from seed_assets.wording import excerpt
 
 _RECORDS_AT_ONCE = 1000
 _PLAIN_PATH = re.compile(r"[\w/:*-]+")
@@ -52,7 +53,7 @@ class XmlPage:
                 self._reading = feed_reading(reading, dialect)
                 self._resolve_links()
         elif reading.source.source_type == "feed" and not (reading.rule.list_selector or reading.is_detail):
-            said = " ".join(text_of(self._root).split())[:120]
+            said = excerpt(text_of(self._root), 120)
             raise SourceError(f'this is no RSS or Atom feed: its root is <{name_of(self._root)}>, and it says "{said}"')
 
     def chunks(self, first: bool = True) -> Iterator[CellChunk]:

@@ -35,7 +35,7 @@ def parse(text: bytes, reading: Reading) -> Element:
     text = _without_doctype(text)
     with _translated(reading):
         try:
-            root = etree.fromstring(text, etree.XMLParser(**_OPTIONS))
+            root: etree._Element = etree.fromstring(text, etree.XMLParser(**_OPTIONS))
         except etree.XMLSyntaxError:
             root = etree.fromstring(_mended(text), etree.XMLParser(**_OPTIONS))
     if len(text) > 7 * reading.limits.nesting:

@@ -11,6 +11,7 @@ from seed_assets.extraction.names import LIST_NAMES, alike, listing
 from seed_assets.extraction.reading import Reading
 from seed_assets.extraction.xml.parsing import Element
 from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
+from seed_assets.wording import excerpt
 
 _DIALECTS: dict[str, Dialect] = {"rss": "rss", "feed": "atom", "entry": "atom"}
 _FAULT = re.compile("error|fault|exception", re.IGNORECASE)
@@ -121,4 +122,4 @@ def _fields_in(element: Element, reading: Reading) -> int:
 
 
 def _saying(root: Element) -> str:
-    return " ".join(" ".join(root.itertext()).split())[:160]
+    return excerpt(" ".join(root.itertext()), 160)

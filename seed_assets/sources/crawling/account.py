@@ -7,6 +7,7 @@ from seed_assets.config.source import Source
 from seed_assets.sources.crawling.reading import excuse_unused_rules
 from seed_assets.storage.frontier.protocol import Frontier, Lead, Result, Terms
 from seed_assets.storage.walks import Note, Walk
+from seed_assets.wording import counted
 
 _MOST_NOTES = 10_000  # of each rule; all are counted
 _RULES = {"gone": "dead_link", "failed": "failed_page", "deep": "crawl_limit", "refused": "crawl_limit"}
@@ -49,7 +50,7 @@ def explain(walk: Walk, source: Source, frontier: Frontier, terms: Terms) -> str
             walk.notes += [note] if counts[note.rule] <= _MOST_NOTES else []
     walk.skipped += counts["dead_link"] + counts["skipped_page"]
     faults = [
-        f"the crawl reached its limit: {_many(count, 'URL')} {_past(source, limit)} left out, such as "
+        f"the crawl reached its limit: {counted(count, 'URL')} {_past(source, limit)} left out, such as "
         f"{first[limit].value[:200]}. Add an endless series to `crawl.exclude`, or set `crawl.{limit}`"
         for limit, count in limits.items()
         if limit not in chosen
@@ -63,7 +64,7 @@ def explain(walk: Walk, source: Source, frontier: Frontier, terms: Terms) -> str
     failure = first.get("failed_page")
     if failure:
         faults.insert(
-            0, f"{_many(counts['failed_page'], 'page')} failed, as listed in quality.issues: {failure.message}"
+            0, f"{counted(counts['failed_page'], 'page')} failed, as listed in quality.issues: {failure.message}"
         )
     walk.stopped = f"reached {' and '.join(limits)}" if limits else "no links left"
     walk.incomplete = walk.error = "; ".join(faults) or None
@@ -122,9 +123,5 @@ def _why_empty(source: Source, walk: Walk, pages: int, skipped: Note | None) -> 
     else:
         cause = "none of their URLs matches `crawl.extract` and a rule with a `parse_rule`"
     return (
-        f"the crawl read {_many(pages, 'page')} and found no record: {cause}. If that can be, set `allow_empty: true`"
+        f"the crawl read {counted(pages, 'page')} and found no record: {cause}. If that can be, set `allow_empty: true`"
     )
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
