@@ -70,15 +70,7 @@ def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:
     if repeated.is_empty():
         return None
     count = 2 * len(repeated) // SHARE_ROWS + 1
-    shares = []
-    for start in range(0, len(hashes), SHARE_ROWS):
-        part = hashes.slice(start, SHARE_ROWS)
-        # Searching in ascending order keeps to the processor's cache.
-        order = part.arg_sort()
-        places = repeated.search_sorted(part.gather(order)).clip(0, len(repeated) - 1)
-        is_repeated = repeated.gather(places).gather(order.arg_sort()) == part
-        shares.append(pl.select(pl.when(is_repeated).then((part % count).cast(pl.UInt16))).to_series())
-    return pl.concat(shares)
+    return pl.select(pl.when(hashes.is_in(repeated.implode())).then((hashes % count).cast(pl.UInt16))).to_series()
 
 
 def _ranks(keys: pl.Series, source: Source) -> pl.Series:
