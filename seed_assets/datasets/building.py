@@ -15,7 +15,7 @@ from seed_assets.datasets import outputs
 from seed_assets.datasets.assembling import assemble
 from seed_assets.datasets.describing import describe
 from seed_assets.datasets.inputs import open_inputs
-from seed_assets.datasets.report import write_report
+from seed_assets.datasets.report.page import write_report
 from seed_assets.datasets.results import DatasetResult, read_result, write_result
 from seed_assets.datasets.review import review
 from seed_assets.datasets.staleness import Upstream, digest, has_outputs, is_volatile, is_whole, upstream_of

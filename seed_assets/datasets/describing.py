@@ -8,8 +8,8 @@ import msgspec
 
 from seed_assets.config.dataset import Dataset
 from seed_assets.datasets.assembling import Assembly
-from seed_assets.datasets.charts import chart_data
 from seed_assets.datasets.outputs import portable
+from seed_assets.datasets.report.charts import chart_data
 from seed_assets.datasets.results import DatasetResult
 from seed_assets.datasets.review import Review, accounts
 from seed_assets.datasets.staleness import Upstream

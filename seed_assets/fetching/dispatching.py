@@ -9,25 +9,25 @@ from seed_assets.config.project import Project
 from seed_assets.config.source import Source
 from seed_assets.fetching import redirects, retries, robots
 from seed_assets.fetching.addresses import Addresses
-from seed_assets.fetching.allowances import Allowances
+from seed_assets.fetching.auth.credentials import Credentials
 from seed_assets.fetching.bodies import SizeLimit, delete_spooled, size_limit
-from seed_assets.fetching.credentials import Credentials
+from seed_assets.fetching.budgets.allowances import Allowances
+from seed_assets.fetching.budgets.ledger import Ledger
+from seed_assets.fetching.budgets.pauses import longest_pause, pause_asked
+from seed_assets.fetching.budgets.queues import Host, Queues
 from seed_assets.fetching.failures import cause_of
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.handles import PRIVATE, Exchange, Fault, Route
 from seed_assets.fetching.headers import Headers, agents_of
 from seed_assets.fetching.jobs import Job, NotSent
-from seed_assets.fetching.ledger import Ledger
 from seed_assets.fetching.messages import Outcome, Request, Response
 from seed_assets.fetching.origins import Origin, OwnOrigins, Target, target_of
-from seed_assets.fetching.pauses import longest_pause, pause_asked
 from seed_assets.fetching.proxies import Proxies
-from seed_assets.fetching.queues import Host, Queues
 from seed_assets.fetching.transport import Transport
 from seed_assets.storage import paths
 
 if TYPE_CHECKING:
-    from seed_assets.fetching.sessions import Session
+    from seed_assets.fetching.auth.sessions import Session
 
 _AT_ONCE = 128  # over all hosts, unless `concurrency` is higher
 _REFUSALS = 8
@@ -50,7 +50,7 @@ class Dispatcher:
         self.resting = self._queues.resting
         self.session: Session | None = None
         if isinstance(source.auth, FormLogin):
-            from seed_assets.fetching import sessions
+            from seed_assets.fetching.auth import sessions
 
             self.session = sessions.Session(project.root, source.auth, self)
 

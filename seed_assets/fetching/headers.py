@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib.metadata import version
 
 from seed_assets.config.source import Source
-from seed_assets.fetching.credentials import Credentials, basic
+from seed_assets.fetching.auth.credentials import Credentials, basic
 from seed_assets.fetching.handles import Message
 from seed_assets.fetching.jobs import Job, NotSent
 from seed_assets.fetching.origins import OwnOrigins

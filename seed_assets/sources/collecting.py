@@ -19,14 +19,15 @@ from seed_assets.sources.batches import Piece, judged
 from seed_assets.sources.calling import live_replies
 from seed_assets.sources.calls import first_calls
 from seed_assets.sources.crawling.joining import crawl
+from seed_assets.sources.live_replies import Line
 from seed_assets.sources.pages import assisted, levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import FetchError, Line
+from seed_assets.sources.replies import FetchError
 from seed_assets.sources.rereading import reread
 from seed_assets.sources.results import Mode
 from seed_assets.sources.staging import Stager, fail
-from seed_assets.sources.table import stored_keys
+from seed_assets.sources.table.merging import stored_keys
 from seed_assets.sources.walking import Walker
 from seed_assets.storage.archive import Archive, NotArchivedError
 from seed_assets.storage.walks import Ledger, Walk

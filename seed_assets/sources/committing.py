@@ -22,7 +22,7 @@ from seed_assets.sources.planning import Plan, all_keys
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import WHOLE, Mode, PartitionResult, RuleResult, SourceResult
 from seed_assets.sources.settling import fresh_walks, settle
-from seed_assets.sources.table import Written, write_table
+from seed_assets.sources.table.merging import Written, write_table
 from seed_assets.sources.verdicts import require_whole_scheme
 from seed_assets.storage import paths, warehouse
 from seed_assets.storage.files import clear, replacing

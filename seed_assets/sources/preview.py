@@ -20,10 +20,10 @@ from seed_assets.sources.calling import live_replies
 from seed_assets.sources.calls import first_calls
 from seed_assets.sources.collecting import knowledge
 from seed_assets.sources.crawling.sampling import sample
+from seed_assets.sources.live_replies import Line
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan, all_keys
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import Line
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.sources.verdicts import fill_of
 from seed_assets.sources.walking import Walker

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.batches import Piece
 from seed_assets.sources.calls import headers_of
 from seed_assets.sources.crawling.account import carry_over
 from seed_assets.sources.crawling.reading import reread_pages
 from seed_assets.sources.pages import Level
 from seed_assets.sources.planning import Plan
-from seed_assets.sources.replies import ArchivedReplies
 from seed_assets.sources.walking import Walker
 from seed_assets.storage.archive import Archive, Entry
 from seed_assets.storage.walks import Walk

@@ -8,12 +8,13 @@ import polars as pl
 from seed_assets.config.secrets import redact, redact_body
 from seed_assets.extraction.page import Chunk, Setting
 from seed_assets.sources import loop
+from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.batches import Origin, Piece
 from seed_assets.sources.calls import Call
 from seed_assets.sources.details import Details
 from seed_assets.sources.pages import Level
 from seed_assets.sources.placeholders import fill
-from seed_assets.sources.replies import ArchivedReplies, Replies, Reply
+from seed_assets.sources.replies import Replies, Reply
 from seed_assets.storage.archive import Entry
 from seed_assets.storage.walks import Note, Walk
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from seed_assets.datasets.drawing import figure, percent
+from seed_assets.datasets.report.drawing import figure, percent
 from tests.support.datasets import built, result_of, store, text_of
 from tests.support.folder import fields
 

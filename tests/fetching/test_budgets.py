@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seed_assets.fetching import addresses
-from seed_assets.fetching.congestion import Window
+from seed_assets.fetching.budgets.congestion import Window
+from seed_assets.fetching.budgets.sharing import Seat, divide
 from seed_assets.fetching.messages import Request
-from seed_assets.fetching.sharing import Seat, divide
 from tests.support.site import Answer
 
 WORKER = """

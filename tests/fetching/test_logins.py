@@ -4,7 +4,7 @@ import time
 import pytest
 
 from seed_assets.config.secrets import redact
-from seed_assets.fetching.forms import login_form, shows
+from seed_assets.fetching.auth.forms import login_form, shows
 from seed_assets.fetching.messages import Request, Response
 from tests.support.club import PASSWORD, REFUSALS, Club
 from tests.support.folder import fields

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from seed_assets.config.access import Retry
 from seed_assets.config.secrets import remember
+from seed_assets.fetching.budgets.pauses import pause_asked
 from seed_assets.fetching.messages import Request, Response
-from seed_assets.fetching.pauses import pause_asked
 from seed_assets.fetching.retries import backoff
 from tests.support.site import Answer
 

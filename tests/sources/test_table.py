@@ -14,9 +14,9 @@ from seed_assets.checks.schema import judge
 from seed_assets.cleaning.findings import add_findings
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
-from seed_assets.sources import table_verdicts
 from seed_assets.sources.results import RuleResult
-from seed_assets.sources.table import stored_keys, write_table
+from seed_assets.sources.table import verdicts
+from seed_assets.sources.table.merging import stored_keys, write_table
 from seed_assets.storage.paths import source_table
 from seed_assets.storage.status import Counts
 
@@ -130,7 +130,7 @@ def test_comparing_in_many_shares_changes_nothing(tmp_path, monkeypatch, mode):
     (source_table(root, "s").with_name(".comparing") / "left by a killed run").mkdir(parents=True)
     table = Table(root, key=["k"], mode=mode, partition=IDS)
     walks = {walk: (IN_ORDER[walk], [(f"k{n % 37}", n % 2 * walk) for n in range(50 - walk * 20)]) for walk in (0, 1)}
-    monkeypatch.setattr(table_verdicts, "SHARE_ROWS", 16)
+    monkeypatch.setattr(verdicts, "SHARE_ROWS", 16)
     table.write(*(table.rows(walk, records, partition) for walk, (partition, records) in walks.items()))
     assert Counter(table.visible("_walk", "k", "v", "_conflict")) == model(table.source, walks)
     assert [path.name for path in source_table(root, "s").parent.iterdir()] == ["rows.parquet"]

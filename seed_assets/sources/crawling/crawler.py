@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.crawling.visiting import Visit, Visitor
-from seed_assets.sources.replies import ArchivedReplies, Line
+from seed_assets.sources.live_replies import Line
 from seed_assets.storage.frontier.opening import has_died
 from seed_assets.storage.frontier.protocol import Frontier, Lead
 

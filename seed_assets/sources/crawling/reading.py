@@ -11,11 +11,12 @@ from seed_assets.config.rule import Field, ParseRule
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.fetching.links import resolve
+from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.batches import Piece
 from seed_assets.sources.crawling.html import CrawledPage, CrawlReader, is_html
 from seed_assets.sources.crawling.identity import Identity
 from seed_assets.sources.pages import Level
-from seed_assets.sources.replies import ArchivedReplies, Replies, Reply
+from seed_assets.sources.replies import Replies, Reply
 from seed_assets.sources.walking import Walker
 from seed_assets.storage.archive import Entry
 from seed_assets.storage.walks import Walk

@@ -14,7 +14,7 @@ from seed_assets.sources.crawling.joining import terms_of
 from seed_assets.sources.crawling.reading import excuse_unused_rules
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.visiting import Visit, Visitor
-from seed_assets.sources.replies import Line, LiveReplies
+from seed_assets.sources.live_replies import Line, LiveReplies
 from seed_assets.storage.frontier.opening import leasing, open_frontier
 from seed_assets.storage.frontier.protocol import Frontier
 from seed_assets.storage.walks import Walk

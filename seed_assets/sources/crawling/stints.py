@@ -12,12 +12,13 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import loop
+from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.calls import headers_of
 from seed_assets.sources.crawling.crawler import Crawler
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.visiting import Visit, Visitor
+from seed_assets.sources.live_replies import Line, LiveReplies
 from seed_assets.sources.progress import Progress
-from seed_assets.sources.replies import ArchivedReplies, Line, LiveReplies
 from seed_assets.sources.staging import Batch, Stager, fail
 from seed_assets.storage.archive import Archive
 from seed_assets.storage.frontier.opening import leasing

@@ -18,7 +18,8 @@ from seed_assets.sources.crawling.links import Links
 from seed_assets.sources.crawling.reading import Pages
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.sitemaps import read_sitemap
-from seed_assets.sources.replies import GIVE_UP_AFTER, FetchError, LiveReplies, Reply
+from seed_assets.sources.live_replies import GIVE_UP_AFTER, LiveReplies
+from seed_assets.sources.replies import FetchError, Reply
 from seed_assets.storage.frontier.protocol import Frontier, Lead, Result, State
 from seed_assets.storage.walks import Walk
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from seed_assets.errors import ConfigError, SourceError
-from seed_assets.fetching.allowances import Allowances
+from seed_assets.fetching.budgets.allowances import Allowances
 from seed_assets.sources.collecting import collect
 from seed_assets.sources.committing import commit
 from seed_assets.sources.crawling import steering

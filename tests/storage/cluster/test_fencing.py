@@ -116,7 +116,7 @@ def test_a_step_that_comes_too_late_does_not_start(cluster):
 
 
 def test_a_replaced_step_still_saves_a_refresh_token_that_it_has_rotated(cluster):
-    from seed_assets.fetching.grants import Grants, Stored
+    from seed_assets.fetching.auth.grants import Grants, Stored
 
     grants = Grants(cluster.root, "client")
     with fencing.epoch(cluster.root, "sources/a"), grants.locked():

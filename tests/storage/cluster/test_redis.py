@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from seed_assets.errors import ClusterError
-from seed_assets.fetching.ledger import Ledger
+from seed_assets.fetching.budgets.ledger import Ledger
 from seed_assets.storage.cluster import redis
 from seed_assets.storage.frontier.opening import open_frontier
 from seed_assets.storage.frontier.protocol import FrontierLostError, Lead, Result, Terms
@@ -97,7 +97,7 @@ def test_workers_share_a_host_s_concurrency_rate_and_pause(cluster):
 def test_a_busy_worker_keeps_its_share_and_a_frozen_one_loses_it(cluster):
     cluster.settings({"heartbeat": 1})
     script = """
-        from seed_assets.fetching.ledger import Ledger
+        from seed_assets.fetching.budgets.ledger import Ledger
         say(Ledger(root).claim("a", 0, 1, 1, 0).requests); input(); freeze()
     """
     holder = cluster.spawn(script, until="1")

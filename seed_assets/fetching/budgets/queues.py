@@ -7,10 +7,10 @@ import time
 from collections import deque
 
 from seed_assets.fetching.addresses import Addresses
-from seed_assets.fetching.allowances import Allowance, Allowances
-from seed_assets.fetching.congestion import Window
+from seed_assets.fetching.budgets.allowances import Allowance, Allowances
+from seed_assets.fetching.budgets.congestion import Window
+from seed_assets.fetching.budgets.ledger import Ledger
 from seed_assets.fetching.jobs import Job
-from seed_assets.fetching.ledger import Ledger
 from seed_assets.fetching.origins import Origin
 
 

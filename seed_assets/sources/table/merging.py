@@ -9,9 +9,9 @@ from seed_assets.checks.rules import require_key
 from seed_assets.cleaning.duplicates import compared_fields, identity, lacks_key
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
-from seed_assets.sources.table_columns import ORIGIN, conform, field_schema
-from seed_assets.sources.table_summary import Written, summarise
-from seed_assets.sources.table_verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
+from seed_assets.sources.table.columns import ORIGIN, conform, field_schema
+from seed_assets.sources.table.summary import Written, summarise
+from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
 from seed_assets.storage import paths
 from seed_assets.storage.files import replacing
 

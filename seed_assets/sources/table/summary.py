@@ -13,7 +13,7 @@ from seed_assets.cleaning.duplicates import compared_fields
 from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.sources.results import RuleResult
-from seed_assets.sources.table_verdicts import CONFLICT, DUPLICATE, SUPERSEDED
+from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED
 from seed_assets.storage.status import Counts
 
 EXAMPLES = 5

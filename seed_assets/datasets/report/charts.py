@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seed_assets.datasets.assembling import Assembly
+from seed_assets.datasets.report.trends import fences, outlying, round_step, spikes, trend
 from seed_assets.datasets.summarising import Summary
 from seed_assets.datasets.tables import TIMES, is_number, listed
-from seed_assets.datasets.trends import fences, outlying, round_step, spikes, trend
 from seed_assets.datasets.workspace import Workspace
 from seed_assets.storage import views
 from seed_assets.storage.sql import name

@@ -13,15 +13,15 @@ from oauthlib.oauth2.rfc6749.parameters import prepare_token_request
 from seed_assets.config.access import OAuth2
 from seed_assets.config.source import Source
 from seed_assets.fetching import retries
+from seed_assets.fetching.auth.credentials import basic
+from seed_assets.fetching.auth.grants import Access, Grants, Stored
 from seed_assets.fetching.bodies import SizeLimit
-from seed_assets.fetching.credentials import basic
+from seed_assets.fetching.budgets.pauses import longest_pause, pause_asked
 from seed_assets.fetching.failures import cause_of
-from seed_assets.fetching.grants import Access, Grants, Stored
 from seed_assets.fetching.handles import Exchange, Fault, Message, Route
 from seed_assets.fetching.headers import header_lines
 from seed_assets.fetching.jobs import NotSent
 from seed_assets.fetching.origins import target_of
-from seed_assets.fetching.pauses import longest_pause, pause_asked
 from seed_assets.fetching.proxies import Proxies
 from seed_assets.fetching.transport import Transport
 from seed_assets.storage import paths

@@ -10,14 +10,15 @@ from urllib.parse import parse_qsl, urlsplit
 from w3lib.html import get_meta_refresh
 
 from seed_assets.config.access import FormLogin
-from seed_assets.fetching import forms, redirects
+from seed_assets.fetching import redirects
+from seed_assets.fetching.auth import forms
+from seed_assets.fetching.auth.grants import Busy, Grants, Login, Stored
+from seed_assets.fetching.auth.logins import Attempt
 from seed_assets.fetching.bodies import delete_spooled
 from seed_assets.fetching.cookies import SessionSecrets
 from seed_assets.fetching.failures import cause_of
-from seed_assets.fetching.grants import Busy, Grants, Login, Stored
 from seed_assets.fetching.jobs import Job
 from seed_assets.fetching.links import is_login, is_logout, resolve
-from seed_assets.fetching.logins import Attempt
 from seed_assets.fetching.messages import Response
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from seed_assets.datasets.trends import round_step
+from seed_assets.datasets.report.trends import round_step
 
 Chart = dict[str, Any]
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 328, 8, 138  # of the plot, in a picture of 340 by 160

@@ -13,7 +13,7 @@ from seed_assets.fetching.proxies import Proxies
 from seed_assets.fetching.queries import with_params, without
 
 if TYPE_CHECKING:
-    from seed_assets.fetching.oauth import Tokens
+    from seed_assets.fetching.auth.oauth import Tokens
 
 
 @lru_cache(maxsize=64)
@@ -38,7 +38,7 @@ class Credentials:
             case ApiKey():
                 self._key = auth
             case OAuth2():
-                from seed_assets.fetching import oauth
+                from seed_assets.fetching.auth import oauth
 
                 self.tokens = oauth.Tokens(root, auth, source, agent, proxies)
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.secrets import redact
-from seed_assets.datasets import drawing
+from seed_assets.datasets.report import drawing
 from seed_assets.datasets.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ class Members(Protocol):
 
 def members_of(root: Path, name: str) -> Members:
     if place := place_of(root):
-        from seed_assets.fetching.in_redis import RedisMembers
+        from seed_assets.fetching.budgets.in_redis import RedisMembers
 
         return RedisMembers(place, name)
     return _FileMembers(paths.state_dir(root) / name)

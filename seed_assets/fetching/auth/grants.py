@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 
 from seed_assets.config.secrets import remember
+from seed_assets.fetching.auth.forms import Likeness
+from seed_assets.fetching.budgets.members import members_of
 from seed_assets.fetching.cookies import Cookie
-from seed_assets.fetching.forms import Likeness
-from seed_assets.fetching.members import members_of
 from seed_assets.storage import fencing, locks, paths
 from seed_assets.storage.files import replacing
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from seed_assets.config.access import FormLogin
-from seed_assets.fetching import forms
+from seed_assets.fetching.auth import forms
+from seed_assets.fetching.auth.grants import Login
 from seed_assets.fetching.bodies import delete_spooled
-from seed_assets.fetching.grants import Login
 from seed_assets.fetching.messages import Outcome, Request
 
 if TYPE_CHECKING:

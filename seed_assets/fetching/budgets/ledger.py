@@ -3,9 +3,9 @@
 import struct
 from pathlib import Path
 
-from seed_assets.fetching.boards import Board, FileBoard
-from seed_assets.fetching.members import members_of
-from seed_assets.fetching.sharing import ASK_EVERY, Grant, Seat, divide
+from seed_assets.fetching.budgets.boards import Board, FileBoard
+from seed_assets.fetching.budgets.members import members_of
+from seed_assets.fetching.budgets.sharing import ASK_EVERY, Grant, Seat, divide
 from seed_assets.storage import paths
 from seed_assets.storage.cluster.places import place_of
 
@@ -19,7 +19,7 @@ class Ledger:
         self._members = members_of(root, "hosts")
         self._board: Board = FileBoard(paths.state_dir(root) / "hosts")
         if place := place_of(root):
-            from seed_assets.fetching.in_redis import RedisBoard
+            from seed_assets.fetching.budgets.in_redis import RedisBoard
 
             self._board = RedisBoard(place)
 

@@ -1,0 +1,1 @@
+"""Credentials: keys, OAuth2 tokens, and logins through a form."""

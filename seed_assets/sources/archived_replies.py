@@ -1,0 +1,58 @@
+"""Replies that are read from the archive, for a replay or a walk that resumes."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+from seed_assets.config.secrets import redact, reveal
+from seed_assets.config.source import Source
+from seed_assets.errors import SourceError
+from seed_assets.sources.calls import Call
+from seed_assets.sources.replies import FetchError, Reply, digest_of, located, reply_of
+from seed_assets.storage.archive import Archive, Entry, NotArchivedError, Role
+from seed_assets.storage.walks import Walk
+
+
+class ArchivedReplies:
+    """The replies that one walk was made of."""
+
+    def __init__(self, source: Source, archive: Archive, walk: Walk, headers: Mapping[str, str]) -> None:
+        self._source, self._archive, self._walk = source, archive, walk
+        self._headers = headers
+
+    @asynccontextmanager
+    async def reopening(self, entry: Entry) -> AsyncIterator[Reply]:
+        body = self._archive.body(entry)
+        url = reveal(entry.url, self._source.model_dump_json()) if "${" in entry.url else entry.url
+        try:
+            yield reply_of(entry, url, entry.headers, body)
+        except SourceError as error:
+            raise located(error, entry) from None
+        finally:
+            if isinstance(body, Path):
+                body.unlink()
+
+    def at(self, page: int) -> AbstractAsyncContextManager[Reply]:
+        if not (entry := self._archive.entry(self._walk.id, page)):
+            raise NotArchivedError(f"reply {page} of the walk is not in the archive")
+        return self.reopening(entry)
+
+    def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
+        entries = self._archive.within(self._walk.id, digest_of(call.request(), self._headers))
+        if used := [entry for entry in entries if entry.role in ("page", "detail")]:
+            return self.reopening(used[-1])
+        if not (tried := [entry for entry in entries if entry.role == "unused"]):
+            raise NotArchivedError(f"{redact(call.url)} is not in the archive")
+        if tried[-1].status // 100 == 2 and self._archive.has(tried[-1].sha256):
+            return self.reopening(tried[-1])
+        raise FetchError(tried[-1].error or f"{tried[-1].url}: HTTP {tried[-1].status}", tried[-1].status)
+
+    def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
+        entries = self._archive.within(self._walk.id, digest_of(call.request(), self._headers))
+        return next((self.reopening(entry) for entry in entries if entry.role == "kept"), None)
+
+    def expect(self, call: Call) -> None:
+        """There is no wait to save."""
+
+    def expect_nothing(self) -> None:
+        """Nor anything to call off."""

@@ -1,0 +1,1 @@
+"""A source's stored table: its rows, columns, duplicates and figures."""
