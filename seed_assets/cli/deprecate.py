@@ -17,8 +17,7 @@ def command(name: str, version: str, reason: str) -> None:
     Example:
       seed deprecate stock 2025030701 --reason "prices were in cents"
     """
-    from seed_assets.publishing import releasing, versions
-    from seed_assets.server import audit
+    from seed_assets.publishing import audit, releasing, versions
 
     project = project_with(name)
     retracted, latest = releasing.deprecate(project, name, version, reason), versions.latest(project.root, name)

@@ -38,8 +38,7 @@ def command(name: str, reject: bool, show: bool) -> None:
         return
     if not versions.held(project.root, name):
         raise SeedError(f"{name} has no held version; `seed run` publishes those that need no review")
-    from seed_assets.publishing import releasing
-    from seed_assets.server import audit
+    from seed_assets.publishing import audit, releasing
 
     if reject:
         audit.record(project.root, None, "reject", name, sha256=releasing.reject(project, name).sha256)

@@ -43,3 +43,5 @@ def command(name: str, place: str | None, copy: Path | None, version: str, token
         how = "up to date"
     rows = f"{pulled.meta.rows:,} row{'s' * (pulled.meta.rows != 1)}"
     click.echo(printable(f"{name} {pulled.meta.version}: {how}. {rows} in {pulled.data}, checksum verified."))
+    if pulled.deprecated:
+        click.echo(f"{click.style('warning', fg='yellow')} its publisher has deprecated this version", err=True)

@@ -42,7 +42,8 @@ def create(name: str, team: str, role: "Role", ttl: int) -> None:
     Example:
       TOKEN=$(seed token create --name nightly --team shop --role publisher --ttl 86400)
     """
-    from seed_assets.server import audit, tokens
+    from seed_assets.publishing import audit
+    from seed_assets.server import tokens
 
     root = project_at_hand().root
     token, text = tokens.create(root, name, team, role, ttl)
@@ -79,7 +80,8 @@ def revoke(which: str) -> None:
     Example:
       seed token revoke ana
     """
-    from seed_assets.server import audit, tokens
+    from seed_assets.publishing import audit
+    from seed_assets.server import tokens
 
     root = project_at_hand().root
     if not (ended := tokens.revoke(root, which)):

@@ -35,8 +35,11 @@ R = TypeVar("R", bound=ParseRule)
 _SUFFIXES = (".yaml", ".yml")
 
 
-def load_project(root: Path | None = None) -> Project:
-    """A file with mistakes, and whatever depends on it, is left out; its errors are in `Project.errors`."""
+def load_project(root: Path | None = None, edits: Mapping[Path, Path | None] | None = None) -> Project:
+    """A file with mistakes, and whatever depends on it, is left out; its errors are in `Project.errors`.
+
+    `edits` tries out changes to sources: for a source's file, another to read in its place, or None to do without it.
+    """
     root = Path(root or os.environ.get("SEED_HOME") or ".").expanduser().resolve()
     try:
         require_project(root)
@@ -44,11 +47,15 @@ def load_project(root: Path | None = None) -> Project:
     except ConfigError as error:
         return Project(root, Settings(), {}, {}, (error,))
 
-    def read(paths: list[Path]) -> list[Document]:
-        return [read_document(path, path.relative_to(root).as_posix(), variables) for path in paths]
+    def read(paths: list[Path], stand_ins: Mapping[Path, Path | None] | None = None) -> list[Document]:
+        files = {path: path for path in paths} | dict(stand_ins or {})
+        return [
+            read_document(file, path.relative_to(root).as_posix(), variables) for path, file in files.items() if file
+        ]
 
     settings_files = read(_settings_paths(root))
-    source_files, dataset_files = (read(_paths_in(root / "config" / kind)) for kind in ("sources", "datasets"))
+    source_files = read(_paths_in(root / "config" / "sources"), edits)
+    dataset_files = read(_paths_in(root / "config" / "datasets"))
     settings = (_validated(Settings, settings_files[0], {}) if settings_files else None) or Settings()
     for second in settings_files[1:]:
         second.mistakes.append(Mistake((), "config/settings.yaml is there too; keep one of the two"))

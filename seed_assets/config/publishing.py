@@ -23,7 +23,8 @@ def _web_address(url: str) -> str:
 
 
 def _mailbox(address: str) -> str:
-    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", address):
+    # A mail header would decode =?…?= to some other text.
+    if "=?" in address or not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", address):
         raise ValueError("must be one e-mail address, such as team@example.org")
     return address
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from seed_assets.config.project import Project
+from seed_assets.config.publishing import Subscriber
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SeedError
 from seed_assets.publishing import alerts, events, outbox, state, topics, versions
@@ -56,7 +57,7 @@ def _serve(project: Project, retry_before: float, one: Addressee) -> str | None:
                         outbox.forget(db, one.id)
                 return None
             problem = None
-            if topic := one.topic:
+            if isinstance(topic := one.to, Subscriber):  # also one that has dropped its topic while rows waited
                 problem = _in_turn(
                     project, one, "unmatched", retry_before, partial(topics.look_through, project, topic)
                 )
@@ -76,12 +77,12 @@ def _in_turn(
                 return f"{one.label}: {letter.error}; it will be tried again"
             try:
                 act(letter)
-            except SeedError as error:
+            except Exception as error:  # whatever one recipient brings about, the run and the others go on
                 with state.writing(project.root) as db:
                     if isinstance(error, Gone):
                         outbox.end(db, one.id)
                         return f"{one.label}: {error}"
-                    outbox.postpone(db, letter, reason := redact(str(error)))
+                    outbox.postpone(db, letter, reason := redact(str(error) or type(error).__name__))
                     if letter.is_hopeless:
                         outbox.close(db, letter, "dropped")
                         return f"{one.label}: {reason}; the event {letter.event_id} is given up after two weeks"

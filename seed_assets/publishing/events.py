@@ -31,7 +31,10 @@ def announce(project: Project, dataset: str) -> None:
             for one in audience:
                 if (one.role == "owner") == (event["type"] == "held"):
                     outbox.add(
-                        db, one.id, event, "unmatched" if one.topic and event["type"] == "published" else "pending"
+                        db,
+                        one.id,
+                        event,
+                        "unmatched" if one.follows_rows and event["type"] == "published" else "pending",
                     )
 
 

@@ -2,15 +2,18 @@
 
 import glob
 import hashlib
+import re
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 
 import duckdb
 
 from seed_assets.config.publishing import Format
 from seed_assets.datasets.outputs import FORMULA, LINES, portable
-from seed_assets.datasets.tables import listed
+from seed_assets.datasets.tables import is_number, listed
 from seed_assets.datasets.workspace import Workspace
+from seed_assets.publishing.errors import Invalid
 from seed_assets.publishing.meta import Meta
 from seed_assets.storage import views
 from seed_assets.storage.sql import name, text
@@ -93,8 +96,29 @@ def columns_in(work: Workspace, file: Path, format: Format) -> dict[str, str]:
     found = work.types(
         _scan(file, format, "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0")
     )
-    spelled = ("DATE", "TIME", "UUID")
-    return {c: "VARCHAR" if kind.startswith(spelled) and not is_nested(kind) else kind for c, kind in found.items()}
+    # DuckDB takes "a" and "A" for one name, and reads nothing under the one that it makes up for the second.
+    lost = [f"count({name(c)}) = 0" for c, kind in found.items() if kind != "JSON" and re.search(r"_\d+$", c)]
+    if lost and any(
+        work.row(f"SELECT {', '.join(lost)} FROM {read_data(work, file, format, dict.fromkeys(found, 'JSON'))}")
+    ):
+        raise Invalid(f"{file.name} has fields whose names differ only in case")
+    spelled = (column for column, kind in found.items() if re.search("DATE|TIME|UUID", kind))
+    return found | {column: "JSON" if is_nested(found[column]) else "VARCHAR" for column in spelled}
+
+
+def altered_by(work: Workspace, file: Path, format: Format, types: Types) -> list[str]:
+    """The columns of a text file in which reading a value as that type would change it, as 3.4 to 3 or 3 to "3"."""
+    tests = []
+    for column, kind in types.items():
+        value = name(column) if format == "csv" else f"({name(column)} ->> '$')"
+        signs = ["false"]
+        if format != "csv" and (kind == "VARCHAR" or is_number(kind)):
+            signs.append(f"(json_type({name(column)}) = 'VARCHAR') != {kind == 'VARCHAR'}")
+        if wider := "TIMESTAMP" if kind == "DATE" else "DOUBLE" if is_number(kind) else None:
+            signs.append(f"{value}::{kind}::VARCHAR::{wider} != {value}::{wider}")
+        tests.append(f"bool_or({' OR '.join(signs)})")
+    texts = read_data(work, file, format, dict.fromkeys(types, "VARCHAR" if format == "csv" else "JSON"))
+    return list(compress(types, work.row(f"SELECT {', '.join(tests)} FROM {texts}")))
 
 
 def checked_type(kind: str) -> str:

@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 from email.message import EmailMessage
 from email.utils import formatdate
+from functools import partial
 
 import msgspec
 
@@ -45,14 +46,13 @@ def _submit(smtp: Smtp, message: EmailMessage) -> None:
     security = smtp.security or ("tls" if smtp.port == 465 else "none" if local else "starttls")
     bundle, folder = authorities()
     trust = None if security == "none" else ssl.create_default_context(cafile=bundle, capath=folder)
-    with (
-        smtplib.SMTP_SSL(smtp.host, smtp.port, timeout=_SECONDS, context=trust)
-        if security == "tls"
-        else smtplib.SMTP(smtp.host, smtp.port, "localhost" if local else None, _SECONDS)
-    ) as server:
+    connect = partial(smtplib.SMTP_SSL, context=trust) if security == "tls" else smtplib.SMTP
+    with connect(smtp.host, smtp.port, "localhost" if local else None, timeout=_SECONDS) as server:
         if security == "starttls":
             server.starttls(context=trust)
         if smtp.username:
+            if not (smtp.username + smtp.password).isascii():  # the encoder's own error would quote the password
+                raise Undelivered("the username and password of `smtp` must be ASCII")
             server.login(smtp.username, smtp.password)
         server.send_message(message)
 

@@ -88,9 +88,13 @@ class _Server:
     def _get(self, path: str, stream: bool) -> "requests.Response":
         import requests
 
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers["Authorization"] = f"Bearer {self.token}"
+            return request
+
         try:
-            reply = requests.get(self.url + path, headers=headers, stream=stream, timeout=(10, 60))
+            # As `auth`, since an entry in ~/.netrc would replace a plain header.
+            reply = requests.get(self.url + path, auth=sign if self.token else None, stream=stream, timeout=(10, 60))
         except (requests.RequestException, ValueError) as error:
             raise SeedError(f"{self.url} cannot be reached ({type(error).__name__})") from None
         if reply.status_code == 200:

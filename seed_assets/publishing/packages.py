@@ -2,9 +2,10 @@
 
 import zipfile
 import zlib
+from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 import duckdb
 import msgspec
@@ -58,11 +59,32 @@ def unpack(package: Path, folder: Path, most_bytes: int | None = None, any_ratio
 
 def read_meta(content: bytes) -> Meta:
     try:
-        meta = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=Meta, strict=False)
+        stated = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=dict[str, Any])
+        meta = msgspec.convert({k: _in_full(k, v) for k, v in stated.items() if v is not None}, Meta, strict=False)
+        if not 0 <= (meta.quality_score or 0) <= 1:
+            raise Invalid("the quality_score in meta.json must be from 0 to 1")
         fields = (replace(field, sql_type=field.sql_type and checked_type(field.sql_type)) for field in meta.fields)
         return replace(meta, fields=tuple(fields))
-    except (msgspec.DecodeError, UnicodeError, RecursionError, duckdb.Error) as error:
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError, duckdb.Error) as error:
         raise Invalid(f"meta.json cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _in_full(key: str, value: Any) -> Any:
+    """From the shorter ways in which people write a `meta.json` by hand."""
+    match key, value:
+        case "fields", dict():
+            return [{"name": name, "type": kind} for name, kind in value.items()]
+        case "fields", list():
+            return [{"name": field} if isinstance(field, str) else field for field in value]
+        case (("key" | "tags" | "sources" | "use_cases"), str()):
+            return [value]
+        case (("version" | "previous_version"), int()):
+            return str(value)
+        case (("published_at" | "collected_from" | "collected_to"), str()):
+            if not 1 < (instant := datetime.fromisoformat(value)).year < 9999:  # some zone has no such time
+                raise ValueError(f"{key} is out of range")
+            return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+    return value
 
 
 def _data_member(opened: zipfile.ZipFile) -> zipfile.ZipInfo:

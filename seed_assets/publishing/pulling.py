@@ -1,7 +1,7 @@
 """Keeps a consumer's copy of a dataset current: by deltas where it can, and never without a matching checksum."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -29,16 +29,18 @@ class Pulled:
     deltas: int = 0
     downloaded: bool = False  # the whole package
     note: str | None = None  # why, if there was a copy
+    deprecated: bool = False
 
 
 def pull(origin: Origin, dataset: str, copy: Path, version: str = "latest") -> Pulled:
     """`copy` is the folder of `data.<format>` and `meta.json`. If this fails, they stay as they were."""
-    listed = [(meta, state) for meta, state in origin.listing() if state != "held"]
+    listed = origin.listing()
     wanted = _choose(listed, dataset, version)
     with explaining(f"writing to {copy}"):
         copy.mkdir(parents=True, exist_ok=True)
         with FileLock(copy / ".lock"), workspace_in(copy.resolve() / ".work", Settings(), "UTC") as work:
-            return _update(work, origin, {meta.version: meta for meta, _ in listed}, wanted, copy)
+            pulled = _update(work, origin, {meta.version: meta for meta, _ in listed}, wanted, copy)
+    return replace(pulled, deprecated=(wanted, "deprecated") in listed)
 
 
 def _update(work: Workspace, origin: Origin, known: dict[str, Meta], wanted: Meta, copy: Path) -> Pulled:

@@ -21,8 +21,8 @@ class Addressee:
     trusted: bool = True  # it may be on a private address
 
     @property
-    def topic(self) -> Subscriber | None:
-        return self.to if isinstance(self.to, Subscriber) and self.to.follows_rows else None
+    def follows_rows(self) -> bool:
+        return isinstance(self.to, Subscriber) and self.to.follows_rows
 
     @property
     def label(self) -> str:

@@ -82,17 +82,18 @@ def _is_new(project: Project, dataset: str) -> bool:
 
 
 def _examined(work: Workspace, project: Project, meta: Meta, data: Path) -> tuple[Meta, Path]:
-    """The fields, key and row count are those of the data itself."""
+    """The fields and row count are those of the data itself. A stated type stands if it alters no value."""
     stated = {field.name: field for field in meta.fields}
     found = {} if _is_empty(data) else formats.columns_in(work, data, meta.format)
-    fields = []
-    for name, kind in (found or dict.fromkeys(stated, "VARCHAR")).items():
-        field = stated.get(name, Field(name))
-        kind = kind if meta.format == "parquet" else field.sql_type or _SQL_TYPES.get(field.type, kind)
-        fields.append(replace(field, type=type_name(kind), sql_type=kind))
+    types = dict(found or dict.fromkeys(stated, "VARCHAR"))
+    if meta.format != "parquet":
+        types |= {n: f.sql_type or _SQL_TYPES.get(f.type, types[n]) for n, f in stated.items() if n in types}
+        if found and types != found:
+            types |= {name: found[name] for name in formats.altered_by(work, data, meta.format, types)}
+    fields = [replace(stated.get(n, Field(n)), type=type_name(kind), sql_type=kind) for n, kind in types.items()]
     if not fields or any(f.name in ("_suspect", "_is_new") or f.name.startswith("_differs_") for f in fields):
         raise Invalid(f"{data.name} must have fields, and none named _suspect, _is_new or _differs_…")
-    meta = replace(meta, fields=tuple(fields))
+    meta = replace(meta, fields=tuple(fields), key=tuple(dict.fromkeys(meta.key)))
     if not meta.key and (latest := versions.latest(project.root, meta.resource_id)):
         meta = replace(meta, key=latest.meta.key if set(latest.meta.key) <= meta.types.keys() else ())
     if absent := [field for field in meta.key if field not in meta.types]:

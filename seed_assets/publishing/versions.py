@@ -64,7 +64,11 @@ def dataset_names(root: Path) -> list[str]:
     """Those with a version in any state, whether or not they have a YAML file."""
     folders = {path.parent.name for path in packages_dir(root).glob("*/*.zip")}
     folders |= {path.parent.name for path in (paths.state_dir(root) / "versions").glob("*/held.json")}
-    return sorted(name for name in folders if _NAME.fullmatch(name) and (_numbers(root, name) or held(root, name)))
+    return sorted(name for name in folders if has_any(root, name))
+
+
+def has_any(root: Path, dataset: str) -> bool:
+    return bool(_NAME.fullmatch(dataset) and (_numbers(root, dataset) or held(root, dataset)))
 
 
 def versions_of(root: Path, dataset: str) -> list[Version]:

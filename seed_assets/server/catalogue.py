@@ -36,9 +36,9 @@ def latest_metas(caller: Caller) -> list[Meta]:
     return metas
 
 
-def versions_of(caller: Caller, dataset: str) -> list[Version]:
+def released(caller: Caller, dataset: str) -> list[Version]:
     caller.must_see(dataset)
-    return (versions.versions_of if caller.owns(dataset) else versions.released)(caller.root, dataset)
+    return versions.released(caller.root, dataset)
 
 
 def find(caller: Caller, dataset: str, version: str) -> Version:
@@ -103,10 +103,13 @@ def publish(caller: Caller, dataset: str, version: str, package: Path, teams: Se
 
 
 def publish_upload(caller: Caller, upload: Upload) -> Version:
-    if not (upload.field("resource_id") and upload.field("version")):
+    """What the sender leaves out is taken from the package's `meta.json`."""
+    stated = _meta_in(upload.file)
+    dataset, version = upload.field("resource_id") or stated.resource_id, upload.field("version") or stated.version
+    if not (dataset and version):
         raise Invalid("send resource_id and version with the package, or JSON as Content-Type: application/json")
     teams = names_in(*upload.fields["visible_scope"]) if "visible_scope" in upload.fields else None
-    return publish(caller, upload.field("resource_id"), upload.field("version"), upload.file, teams)
+    return publish(caller, dataset, version, upload.file, teams)
 
 
 def names_in(*texts: str) -> list[str]:
@@ -125,15 +128,15 @@ def posted_package(caller: Caller, dataset: str, file_path: str) -> Path:
     caller.must_publish(dataset)
     file = uploads.inbox_file(caller.root, file_path)
     hidden = [id for id in caller.project.sources if not caller.runs_source(id)]
-    named = _dataset_in(file)
+    named = _meta_in(file).resource_id
     if any(file.is_relative_to(paths.inbox_dir(caller.root, id).resolve()) for id in hidden) or (
-        named in (*caller.project.datasets, *versions.dataset_names(caller.root)) and not caller.sees(named or "")
+        caller.exists(named) and not caller.sees(named)
     ):
         raise Invalid("file_path must name a package of your own team in data/inbox/")
     return file
 
 
-def _dataset_in(package: Path) -> str | None:
+def _meta_in(package: Path) -> Meta:
     with suppress(Exception), zipfile.ZipFile(package) as opened, opened.open("meta.json") as meta:
-        return packages.read_meta(meta.read(2**22)).resource_id
-    return None  # what is wrong with it is said when it is unpacked
+        return packages.read_meta(meta.read(2**22))
+    return Meta()  # what is wrong with it is said when it is unpacked

@@ -1,7 +1,6 @@
-"""Adds, changes and removes the files of sources, each time after the loader has passed a copy of the result."""
+"""Adds, changes and removes the files of sources, each time after the loader has passed the result."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,7 +31,7 @@ def read(caller: Caller, id: str) -> str:
     return "\n".join(map(redact, _text(_file_of(caller, id)).split("\n")))
 
 
-def stated_id(text: str) -> str:
+def stated_id(text: str, otherwise: str | None = None) -> str:
     try:
         node = compose(text)
     except UnreadableError as error:
@@ -40,7 +39,9 @@ def stated_id(text: str) -> str:
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         if key.value == "task_id" and isinstance(value.value, str):
             return value.value
-    raise Invalid('a new source needs "task_id", its name')
+    if otherwise is None:
+        raise Invalid('a new source needs "task_id", its name')
+    return otherwise
 
 
 def save(caller: Caller, id: str, text: str, *, replace: bool) -> bool:
@@ -60,8 +61,11 @@ def save(caller: Caller, id: str, text: str, *, replace: bool) -> bool:
             # A line that `read` masked, and that came back untouched, still means what the file says.
             typed = {redact(line): line for line in _text(old).split("\n")}
             text = "\n".join(typed.get(line, line) for line in text.split("\n"))
-        if mistakes := _mistakes_with(root, path, id, text):
+        if mistakes := _mistakes_with(root, path, text):
             raise Invalid("\n".join(mistakes))
+        if stated_id(text, path.stem) != id:
+            advice = "to rename a source, add a new one and delete this one"
+            raise Invalid(f'{path.relative_to(root).as_posix()}:1: "task_id" must be {id}; {advice}')
         with replacing(path) as draft:
             draft.touch(old.stat().st_mode & 0o777 if old else 0o666)
             draft.write_bytes(text.encode())
@@ -74,7 +78,7 @@ def delete(caller: Caller, id: str) -> None:
     caller.must_have("admin")
     with locks.holding(caller.root, "config"):
         path = _inside(caller.root, _file_of(caller, id))
-        if mistakes := _mistakes_with(caller.root, path, id, None):
+        if mistakes := _mistakes_with(caller.root, path, None):
             raise Conflict("\n".join([f"{id} is still needed. Without it:", *mistakes]))
         path.unlink()
     caller.did("delete_source", id)
@@ -99,24 +103,11 @@ def _inside(root: Path, path: Path) -> Path:
     return path
 
 
-def _mistakes_with(root: Path, path: Path, id: str, text: str | None) -> list[str]:
+def _mistakes_with(root: Path, path: Path, text: str | None) -> list[str]:
     """The file's own, and those that it would bring about in others."""
-    label = path.relative_to(root).as_posix()
+    own = re.escape(path.relative_to(root).as_posix()) + r":\d"
+    before = set(map(str, load_project(root).errors))
     with tempfile.TemporaryDirectory() as scratch:
-        trial = Path(scratch).resolve()
-        shutil.copytree(root / "config", trial / "config", copy_function=_link, ignore_dangling_symlinks=True)
-        (trial / ".env").symlink_to(root / ".env")
-        (trial / label).parent.mkdir(exist_ok=True)
-        before = set(map(str, load_project(trial).errors))
-        (trial / label).unlink(missing_ok=True)
-        if text is not None:
-            (trial / label).write_bytes(text.encode())
-        errors = map(str, load_project(trial).errors)
-        found = [error for error in errors if error not in before or re.match(rf"{re.escape(label)}:\d", error)]
-        if text is not None and not found and source_paths(trial).get(id) != trial / label:
-            found.append(f'{label}:1: "task_id" must be {id}; to rename a source, add a new one and delete this one')
-        return found
-
-
-def _link(source: str, target: str) -> None:
-    Path(target).symlink_to(source)
+        (draft := Path(scratch) / path.name).write_bytes((text or "").encode())
+        errors = map(str, load_project(root, {path: None if text is None else draft}).errors)
+    return [error for error in errors if error not in before or re.match(own, error)]

@@ -24,8 +24,10 @@ def is_for_programs(request: Request) -> bool:
 def refusal(request: Request, error: Exception) -> Response:
     status, message = explained(error)
     headers = {"www-authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
-    browsing = "text/html" in request.headers.get("accept", "")
-    if status == 401 and (request.headers.get("sec-fetch-mode") == "navigate" or browsing):
+    # Some HTTP libraries ask for HTML by default, but no browser sends a token.
+    has_token = request.headers.get("authorization", "").lower().startswith("bearer")
+    browsing = "text/html" in request.headers.get("accept", "") and not has_token
+    if status == 401 and browsing:
         query = request.scope["query_string"].decode("latin-1")
         back = request.scope["path"] + f"?{query}" * bool(query) if request.method == "GET" else "/"
         return RedirectResponse("/login" + f"?{urlencode({'next': back})}" * (back != "/"), 303)

@@ -88,6 +88,8 @@ def _safe(name: str) -> str:
         raise Invalid("the file needs a name: send it in a form, or add ?filename=")
     if re.search(r"[/\\]|\.\.", name) or not name.isprintable() or len(os.fsencode(name)) > _NAME_BYTES:
         raise Invalid(f"a file's name takes up to {_NAME_BYTES} bytes on one line, with no / or \\ or .. in it")
+    if name.lower().endswith((".py", ".pyc")):  # an inbox may be a link to a folder that functions are loaded from
+        raise Invalid(f"{name} is named like a Python file; an inbox is for data alone")
     if not inbox.is_read(Path(name)):
         raise Invalid(f"{name} is named like a hidden or unfinished file, which no run would read; rename it")
     return name

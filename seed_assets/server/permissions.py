@@ -10,11 +10,10 @@ from fastapi import Depends, Request
 
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.publishing import subscriptions, versions
+from seed_assets.publishing import audit, subscriptions, versions
 from seed_assets.publishing.access import Access, access_of
 from seed_assets.publishing.errors import Forbidden, NotFound
 from seed_assets.publishing.subscriptions import Subscription
-from seed_assets.server import audit
 from seed_assets.server.tokens import Role, Token
 
 _ROLES = get_args(Role)
@@ -48,7 +47,7 @@ class Caller:
             raise Forbidden(f"this needs the role {role}, and the token {self.token.name} has {self.token.role}")
 
     def did(self, action: str, subject: str, /, **detail: object) -> None:
-        audit.record(self.root, self.token, action, subject, **detail)
+        audit.record(self.root, self.token.actor, action, subject, **detail)
 
     def access(self, dataset: str) -> Access:
         if dataset not in self._known:
@@ -71,7 +70,7 @@ class Caller:
         return sorted(filter(self.sees, {*declared, *versions.dataset_names(self.root)}))
 
     def must_see(self, dataset: str) -> None:
-        if not (self._exists(dataset) and self.sees(dataset)):
+        if not (self.exists(dataset) and self.sees(dataset)):
             raise NotFound(f'there is no dataset "{dataset}"')
 
     def must_own(self, dataset: str) -> None:
@@ -86,7 +85,7 @@ class Caller:
     def must_publish(self, dataset: str) -> None:
         """A name that is free is any publisher's to take."""
         self.must_have("publisher")
-        if self._exists(dataset):
+        if self.exists(dataset):
             self.must_own(dataset)
 
     def states_of(self, datasets: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -134,10 +133,8 @@ class Caller:
     def _holds(self, subscription: Subscription) -> bool:
         return self.is_admin or (subscription.team == self.team and self.sees(subscription.resource_id))
 
-    def _exists(self, dataset: str) -> bool:
-        return bool(versions.highest(self.root, dataset) or versions.held(self.root, dataset)) or (
-            dataset in self.project.datasets
-        )
+    def exists(self, dataset: str) -> bool:
+        return dataset in self.project.datasets or versions.has_any(self.root, dataset)
 
     @cached_property
     def _fed(self) -> dict[str, set[str]]:

@@ -1,12 +1,16 @@
-"""The project as its files stand now, loaded again only when one of them has changed."""
+"""The project as its files stand now, loaded again when one of them has changed."""
 
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from seed_assets.config.loading import load_project
 from seed_assets.config.project import Project
+
+# A mistake may lie in a file that is not watched, such as a source's Python.
+_SECONDS_BETWEEN_TRIES = 5
 
 
 class CurrentProject:
@@ -14,12 +18,13 @@ class CurrentProject:
         self.root = root
         self._lock = threading.Lock()
         self._marks = _marks(root)
-        self._project = load_project(root)
+        self._project, self._loaded_at = load_project(root), time.monotonic()
 
     def get(self) -> Project:
         with self._lock:
-            if (marks := _marks(self.root)) != self._marks:
-                self._project, self._marks = load_project(self.root), marks
+            marks, is_old = _marks(self.root), time.monotonic() - self._loaded_at > _SECONDS_BETWEEN_TRIES
+            if marks != self._marks or (is_old and self._project.errors):
+                self._project, self._marks, self._loaded_at = load_project(self.root), marks, time.monotonic()
             return self._project
 
 

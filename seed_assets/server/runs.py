@@ -9,13 +9,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from seed_assets.config.secrets import redact
+from seed_assets.publishing.audit import ACTOR_VARIABLE
 from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from seed_assets.server import state
 from seed_assets.server.permissions import Caller
@@ -78,7 +78,7 @@ def start(caller: Caller, source: str, options: Options | None = None) -> Run:
             raise Conflict(f"{_MOST} runs are under way; try again when one has ended")
         row = [id, source, caller.token.name, now, now]
         db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, 'running', NULL, NULL)", row)
-        child = _spawn(caller.root, [*options.words(), "--", source])
+        child = _spawn(caller, [*options.words(), "--", source])
     caller.did("run", source, run=id, **options.model_dump(by_alias=True, exclude_defaults=True))
     _children[child] = watcher = threading.Thread(target=_watch, args=(caller, id, child), daemon=True)
     watcher.start()
@@ -108,12 +108,13 @@ def stop_all() -> None:
         watcher.join(20)
 
 
-def _spawn(root: Path, words: list[str]) -> subprocess.Popen[bytes]:
+def _spawn(caller: Caller, words: list[str]) -> subprocess.Popen[bytes]:
     program = [sys.executable, "-P", "-c", "from seed_assets.cli.main import main; main(prog_name='seed')"]
     return subprocess.Popen(
         [*program, "run", "--json", *words],
-        cwd=root,
-        env=os.environ | {"SEED_HOME": str(root)},
+        cwd=caller.root,
+        env=os.environ
+        | {"SEED_HOME": str(caller.root), ACTOR_VARIABLE: msgspec.json.encode(caller.token.actor).decode()},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -133,9 +134,6 @@ def _watch(caller: Caller, id: str, child: subprocess.Popen[bytes]) -> None:
         report, error = msgspec.json.decode(output, type=Report), None
     except msgspec.DecodeError:
         report, error = {}, redact("\n".join(said.decode(errors="replace").strip().splitlines()[-5:]))
-    for name, outcome in report.get("datasets", {}).items():
-        if outcome.get("published"):
-            caller.did("publish", name, version=outcome["published"], via="run", run=id)
     ending = "ok" if child.returncode == 0 else "failed" if child.returncode in (1, 2) else "interrupted"
     with state.opened(caller.root) as db:
         db.execute(

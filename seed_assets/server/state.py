@@ -1,4 +1,4 @@
-"""What the server remembers: tokens, the audit log and runs. Any number of servers may share it."""
+"""What the server remembers: tokens and runs. Any number of servers may share it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,9 +10,6 @@ _SCHEMA = """
 CREATE TABLE tokens (
     id TEXT PRIMARY KEY, name TEXT NOT NULL, team TEXT NOT NULL, role TEXT NOT NULL,
     created_at DOUBLE PRECISION NOT NULL, expires_at DOUBLE PRECISION NOT NULL, revoked_at DOUBLE PRECISION);
-CREATE TABLE audit (
-    id TEXT PRIMARY KEY, at DOUBLE PRECISION NOT NULL, token TEXT, name TEXT NOT NULL, team TEXT,
-    action TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL);
 CREATE TABLE runs (
     id TEXT PRIMARY KEY, source TEXT NOT NULL, started_by TEXT NOT NULL, started_at DOUBLE PRECISION NOT NULL,
     seen_at DOUBLE PRECISION NOT NULL, state TEXT NOT NULL, report TEXT, error TEXT);

@@ -10,6 +10,7 @@ from typing import Literal
 import jwt
 
 from seed_assets.errors import ConfigError, SeedError
+from seed_assets.publishing.audit import Actor
 from seed_assets.publishing.errors import Refused
 from seed_assets.server import state
 from seed_assets.storage import locks, paths
@@ -36,6 +37,10 @@ class Token:
     created_at: float
     expires_at: float
     revoked_at: float | None = None
+
+    @property
+    def actor(self) -> Actor:
+        return self.id, self.name, self.team
 
     @property
     def state(self) -> str:

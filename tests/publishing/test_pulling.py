@@ -1,4 +1,6 @@
 import json
+import re
+import subprocess
 
 import pytest
 
@@ -6,23 +8,13 @@ from seed_assets.errors import SeedError
 from seed_assets.publishing import releasing, versions
 from seed_assets.publishing.origins import origin_at
 from seed_assets.publishing.pulling import pull
+from seed_assets.server import tokens
+from tests.support.folder import BIN, Folder
 from tests.support.publishing import goods, write_package
-from tests.support.site import Answer
 
 
 def pulled(shop, place=None, token=None, version="latest"):
     return pull(origin_at(place or str(shop.root), "goods", token), "goods", shop.root / "copy", version)
-
-
-def serve(shop, site):
-    def guarded(content):
-        return lambda visit: content if visit.headers["Authorization"] == "Bearer sesame" else Answer("who?", 401)
-
-    found, base = versions.versions_of(shop.root, "goods"), "/api/datasets/goods/versions"
-    site.page(base, guarded([version.listing() for version in found]))
-    for file in versions.folder_of(shop.root, "goods").iterdir():
-        part = "download" if file.suffix == ".zip" else "delta"
-        site.page(f"{base}/{file.name[6:16]}/{part}", guarded(file.read_bytes()))
 
 
 @pytest.mark.parametrize("format", ["json", "jsonl", "csv", "parquet"])
@@ -38,17 +30,33 @@ def test_a_copy_is_kept_current_by_deltas(shop, format):
     assert (pulled(shop).deltas, pulled(shop).downloaded) == (0, False)
 
 
-def test_a_server_is_asked_with_the_token_and_a_held_version_is_passed_over(shop, site):
-    shop.publish(goods(9))
-    serve(shop, site)
-    with pytest.raises(SeedError, match="401; give a valid token"):
-        pulled(shop, site.url)
-    pulled(shop, site.url, "sesame")
-    second = shop.publish(goods(10))
-    shop.publish(goods(1))
-    serve(shop, site)
-    assert pulled(shop, site.url, "sesame").meta == second.meta
-    assert site.visits[-1].path.endswith(f"{second.version}/delta")
+def test_seed_pull_follows_a_dataset_on_seed_serve(shop, tmp_path_factory, monkeypatch):
+    def pull_with(token, *words, status=0):
+        done = consumer.seed("pull", "goods", "--from", url, "--token", token, *words, status=status)
+        return done.stdout + done.stderr
+
+    consumer = Folder(tmp_path_factory.mktemp("consumer"))
+    monkeypatch.setenv("NETRC", str(consumer.root / consumer.write("netrc", "default login ann password other")))
+    first = shop.publish(goods(9))
+    owner, stranger = (tokens.create(shop.root, team, team, "reader", 600)[1] for team in ("buyers", "press"))
+    command = [BIN / "seed", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=shop.root, env=consumer.env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            with pytest.raises(SeedError, match="401; give a valid token"):
+                pulled(shop, url)
+            with pytest.raises(SeedError, match="may not see goods"):
+                pulled(shop, url, stranger)
+            assert "downloaded whole" in pull_with(owner)
+            second = shop.publish(goods(10, price=2))
+            assert shop.publish(goods(1)).state == "held"
+            assert f"updated from {first.version} by 1 delta" in pull_with(owner)
+            assert (consumer.root / "goods/data.json").read_bytes() == shop.members(second)["data.json"]
+            releasing.deprecate(shop.folder.load(), "goods", second.version)
+            assert "has deprecated" in pull_with(owner, "--version", second.version)
+            assert pulled(shop, url, owner).meta == first.meta
+        finally:
+            server.terminate()
 
 
 def test_a_wrong_delta_an_edited_copy_and_a_retraction_each_lead_to_a_whole_download(shop):

@@ -6,10 +6,11 @@ import time
 
 import pytest
 import trustme
+from aiosmtpd.smtp import AuthResult
 from standardwebhooks import Webhook
 
 from seed_assets.config.loading import load_project
-from seed_assets.publishing import matching, outbox, releasing, subscriptions, webhooks
+from seed_assets.publishing import mail, matching, outbox, releasing, subscriptions, webhooks
 from seed_assets.publishing.access import set_access
 from seed_assets.publishing.delivery import drain
 from seed_assets.publishing.errors import Forbidden, Invalid, NotFound, Undelivered
@@ -86,18 +87,61 @@ def test_mail_waits_for_its_server_and_collected_text_stays_text(shop, mailbox):
     assert mailbox.recipients == [["bo@example.org"]] and "name: 电池 Bcc: spy@example.org" in mailbox.texts[0]
 
 
-def test_mail_by_starttls_needs_a_trusted_certificate(shop, monkeypatch):
+@pytest.mark.filterwarnings("ignore:Session.login_data is deprecated", "ignore:Requiring AUTH while not requiring TLS")
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_mail_needs_a_trusted_certificate_and_the_right_login(shop, monkeypatch, security):
+    def check(server, session, envelope, mechanism, login):
+        return AuthResult(success=login == (b"seed", b"open sesame"), handled=False)
+
+    def problems_with(password):
+        smtp = mailbox.settings | {"security": security, "username": "seed", "password": password}
+        shop.settings(smtp=smtp, public_url="https://data.example.org/")
+        problems = " ".join(shop.drain())
+        assert password not in problems
+        return problems
+
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     shop.settings(public_url="https://data.example.org/")
     shop.publish(goods(1), subscribers=[{"email": "bo@example.org"}])
     assert "add `smtp" in shop.drain()[0]
-    with Mailbox(tls_context=context, require_starttls=True) as mailbox:
-        shop.settings(smtp=mailbox.settings | {"security": "starttls"})
-        assert "CERTIFICATE_VERIFY_FAILED" in shop.drain()[0]
+    wrapping = {
+        "starttls": {"tls_context": context, "require_starttls": True},
+        "tls": {"ssl_context": context, "auth_require_tls": False},  # it knows only of STARTTLS
+    }
+    with Mailbox(authenticator=check, auth_required=True, **wrapping[security]) as mailbox:
+        assert "CERTIFICATE_VERIFY_FAILED" in problems_with("open sesame")
         authority.cert_pem.write_to_path(shop.root / "ca.pem")
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(shop.root / "ca.pem"))
-        assert shop.drain() == [] and "https://data.example.org/api/datasets/goods/versions/2" in mailbox.texts[0]
+        assert "535" in problems_with("open barley") and "must be ASCII" in problems_with("sésame")
+        assert problems_with("open sesame") == ""
+        [text] = mailbox.texts
+        assert "https://data.example.org/api/datasets/goods/versions/2" in text
+
+
+def test_an_address_that_a_header_would_decode_is_refused(shop):
+    shop.publish(goods(1))
+    with pytest.raises(Invalid, match="one e-mail address"):
+        subscriptions.create(shop.folder.load(), "goods", {"email": "=?utf-8?q?=0A?=@example.org"}, team="sales")
+
+
+def test_an_unforeseen_error_with_one_subscriber_is_only_its_own(shop, monkeypatch):
+    monkeypatch.setattr(mail, "send", lambda *_: 1 / 0)
+    shop.publish(goods(1), subscribers=[{"email": "bo@example.org"}, {"manifest": "events.jsonl"}])
+    assert shop.drain() == ["goods: email bo@example.org: division by zero; it will be tried again"]
+    assert (len(shop.events()), outbox.size(shop.root)) == (1, 1)
+
+
+def test_rows_that_wait_for_their_day_are_sent_when_the_topic_is_dropped(shop):
+    shop.publish(goods(1))
+    wish = {"manifest": "events.jsonl", "frequency": "daily"}
+    made = subscriptions.create(shop.folder.load(), "goods", wish, team="ops", admin=True)
+    for count in (2, 3):
+        shop.publish(goods(count))
+        shop.drain()
+    subscriptions.update(shop.folder.load(), made.id, {"frequency": "at_once"}, admin=True)
+    shop.drain()
+    assert [[row["id"] for row in event["rows"]] for event in shop.events()] == [[1], [2]]
 
 
 def test_a_topic_gets_each_matching_row_once(shop):

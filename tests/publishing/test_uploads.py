@@ -5,6 +5,7 @@ import pytest
 from seed_assets.publishing import browsing, versions
 from seed_assets.publishing.access import Access, access_of, set_access
 from seed_assets.publishing.errors import Conflict, Forbidden, Invalid, TooLarge
+from seed_assets.publishing.meta import Changes
 from seed_assets.publishing.uploads import accept_package, inbox_file
 from tests.support.publishing import goods, write_package
 
@@ -52,6 +53,9 @@ def test_a_new_name_needs_no_yaml_and_belongs_to_its_first_publisher(shop, name,
         ({"name": "sub/data.json"}, {}, Invalid, "holds only"),
         ({"data": b"[{"}, {}, Invalid, "cannot be read"),
         ({"data": b'[{"id": 1}, {"id": 1}]'}, {}, Invalid, "repeated"),
+        ({"data": b'[{"id": 1, "ID": 2}]'}, {}, Invalid, "differ only in case"),
+        ({"collected_to": "0001-01-01T00:00+14:00"}, {}, Invalid, "out of range"),
+        ({"quality_score": 85}, {}, Invalid, "from 0 to 1"),
         ({"fields": "none"}, {}, Invalid, "meta.json cannot be read"),
         ({"fields": [{"name": "id", "sql_type": "INT); SELECT (1"}]}, {}, Invalid, "meta.json cannot be read"),
         ({"data": b" " * 40_000_000}, {}, TooLarge, "inflates"),
@@ -96,3 +100,38 @@ def test_a_grant_holds_until_the_yaml_says_otherwise(shop):
     assert access_of(shop.folder.load(), "goods") == Access("buyers")
     shop.publish(goods(2), publish={"owner": "buyers", "visible_scope": ["sales"]})
     assert access_of(shop.folder.load(), "goods") == Access("buyers", ("sales",))
+
+
+@pytest.mark.parametrize(
+    ("stated", "value"),
+    [
+        ({"type": "int"}, 3.5),
+        ({"type": "int"}, "007"),
+        ({"type": "string"}, 3),
+        ({"sql_type": "DECIMAL(38,1)"}, 3.25),
+        ({"type": "date"}, "2025-01-31T08:30:00"),
+        ({}, {"at": "2025-01-31T08:30:00+08:00", "days": ["01-02-2025"]}),
+    ],
+)
+def test_an_uploads_delta_holds_the_values_of_its_data_whatever_type_is_stated(shop, stated, value):
+    shop.publish(goods(1))
+    row = {"id": 1, "name": "new", "price": value}
+    package = write_package(shop.root / "up.zip", json.dumps([row]).encode(), fields=[{"name": "price"} | stated])
+    assert shop.delta(accept(shop, package))["added"] == [row]
+
+
+@pytest.mark.parametrize("format", ["json", "jsonl", "csv"])
+def test_a_package_made_here_keeps_its_types_when_it_is_uploaded(shop, format):
+    shop.fields = {"id": "int", "cost": "decimal", "rate": "float", "day": "date", "at": "datetime", "code": "string"}
+    made = shop.publish("1,0.10,0.1,2025-01-31,2025-01-31 08:30,007\n2,,,,,\n", publish={"format": format})
+    again = accept(shop, versions.package_path(shop.root, made.meta), admin=True)
+    assert (again.meta.fields, again.meta.changes) == (made.meta.fields, Changes())
+
+
+@pytest.mark.parametrize("fields", [["id", "price"], {"id": "int", "price": "int"}, None])
+def test_a_meta_json_may_be_written_by_hand(shop, fields):
+    shop.stock("")
+    stated = {"fields": fields, "key": "id", "tags": "food", "version": 1, "collected_to": "2025-01-31"}
+    meta = accept(shop, write_package(shop.root / "up.zip", ROWS, **stated)).meta
+    assert (meta.key, meta.tags, meta.types["price"]) == (("id",), ("food",), "BIGINT")
+    assert meta.collected_to.isoformat() == "2025-01-31T00:00:00+00:00"

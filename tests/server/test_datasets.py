@@ -129,7 +129,8 @@ def test_the_audit_log_says_who_did_what_and_when(shop, owner, reader, admin):
     admin.delete(f"/api/subscriptions/{made['id']}")
     owner.put("/api/datasets/goods/visible_scope", json=[])
     owner.post(f"{LATEST}/deprecate")
-    entries = admin.get("/api/audit").json()[::-1]
+    run, *entries = admin.get("/api/audit").json()[::-1]
+    assert (run["token"], run["action"], run["detail"]) == (None, "publish", {"version": version, "via": "run"})
     assert [(entry["name"], entry["action"], entry["subject"]) for entry in entries] == [
         ("sales-reader", "download", "goods"),
         ("ops-admin", "subscribe", "goods"),
@@ -147,7 +148,7 @@ def test_releasing_and_deprecating_by_command_are_in_the_audit_log_too(shop, adm
     shop.publish(goods(1))
     shop.folder.seed("publish", "goods")
     shop.folder.seed("deprecate", "goods", "latest")
-    entries = admin.get("/api/audit").json()
+    entries = admin.get("/api/audit?limit=2").json()
     assert [(entry["action"], entry["token"]) for entry in entries] == [("deprecate", None), ("publish", None)]
 
 
@@ -185,3 +186,20 @@ def test_readers_during_a_publish_get_whole_versions(shop, reader):
         results = pool.map(read, range(60))
         shop.publish(goods(51))
         assert all(results)
+
+
+def test_an_upload_with_no_name_or_version_has_those_of_its_meta_json(shop, owner):
+    package = write_package(shop.root / "up.zip", b'[{"n": 1}]', resource_id="counts", version="2025.03.07")
+    made = owner.post("/api/publish", 201, files={"file": package.read_bytes()}).json()
+    assert (made["resource_id"], made["version"]) == ("counts", "2025030701")
+
+
+def test_a_name_that_no_dataset_could_have_is_absent(admin):
+    for path in ("/api/datasets/no-such/versions", "/api/datasets/天气/versions/latest/download", "/datasets/a.b"):
+        admin.get(path, 404)
+
+
+def test_a_program_that_also_accepts_html_gets_its_errors_as_json(served, reader):
+    accepts = {"Accept": "text/html, */*"}
+    assert served.anonymous.get("/api/datasets", 401, headers=accepts | {"Authorization": "Bearer no"}).json()
+    assert reader.get("/api/audit", 403, headers=accepts).json()

@@ -97,7 +97,7 @@ def test_a_malformed_body_gets_a_4xx_with_a_reason(shop, admin, body):
     shop.stock(goods(1))
     for path in ("/api/publish", "/api/subscriptions", "/api/sources", "/api/sources/till/run"):
         reply = admin.post(path, None, data=body, headers={"Content-Type": "application/json"})
-        assert reply.status_code in (400, 422) and isinstance(reply.json()["detail"], str), path
+        assert reply.status_code in (400, 404, 422) and isinstance(reply.json()["detail"], str), path
 
 
 def test_a_large_body_is_refused_whether_or_not_it_says_its_length(admin, served):

@@ -6,6 +6,7 @@ import time
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from seed_assets.server import reloading
 from seed_assets.storage import heartbeats
 from tests.support.publishing import goods
 from tests.support.served import Client, Served, eventually
@@ -225,3 +226,36 @@ def test_metrics_come_from_stored_state(shop, reader):
             "seed_dataset_quality_ratio goods": made.meta.quality_score,
         }.items()
     )
+
+
+def test_a_source_may_name_the_projects_own_python_but_nothing_that_was_uploaded(folder, shop, admin):
+    shop.stock(goods(1))
+    folder.write("code/orders.py", "def rows():\n    return [{'n': 1}]\n")
+    folder.write("config/.schemas/source.json", "{}")
+    folder.write("data/inbox/till/dropped.py", "def rows(): ...\n")
+    python = {"task_id": "orders", "source_type": "python"}
+    admin.post("/api/sources", 201, json=python | {"function": "code/orders.py:rows"})
+    admin.post("/api/sources", 201, json=SALES)
+    for function, reason in (
+        ("code/orders.py:nope", "no function"),
+        ("data/inbox/till/dropped.py:rows", "under data/"),
+    ):
+        assert reason in admin.put("/api/sources/orders", 422, json=python | {"function": function}).text
+    assert "Python file" in admin.post(UPLOADS, 422, files={"file": ("more.PY", CSV)}).text
+    assert folder.collect("orders").status == "ok"
+
+
+def test_a_mistake_that_is_mended_in_a_python_file_clears_with_no_restart(folder, admin, monkeypatch):
+    monkeypatch.setattr(reloading, "_SECONDS_BETWEEN_TRIES", 0)
+    folder.write_yaml("config/sources/orders.yaml", {"source_type": "python", "function": "orders.py:rows"})
+    assert admin.get("/api/sources").json() == []
+    folder.write("orders.py", "def rows(): ...\n")
+    assert [source["task_id"] for source in admin.get("/api/sources").json()] == ["orders"]
+
+
+def test_a_change_beside_the_text_of_a_source_is_not_lost_in_silence(admin):
+    admin.post("/api/sources", 201, json=SALES | {"key": ["id"]})
+    shown = admin.get("/api/sources/sales").json()
+    assert "description" in admin.put("/api/sources/sales", 422, json=shown | {"description": "Sold"}).text
+    admin.put("/api/sources/sales", json=shown | {"yaml": shown["yaml"] + "description: Sold\n"})
+    assert admin.get("/api/sources/sales").json()["description"] == "Sold"

@@ -60,8 +60,8 @@ def read_dataset(caller: Reader, id: str) -> Json:
 
 @router.get("/datasets/{id}/versions")
 def list_versions(caller: Reader, id: str) -> Json:
-    """Each version's `meta.json` and `state`, oldest first. The owners also get a held one, last."""
-    return Json([version.listing() for version in catalogue.versions_of(caller, id)])
+    """Each version's `meta.json` and `state`, oldest first. A held one is no version yet: see `/api/review`."""
+    return Json([version.listing() for version in catalogue.released(caller, id)])
 
 
 @router.get("/datasets/{id}/versions/{version}")

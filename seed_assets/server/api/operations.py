@@ -7,7 +7,7 @@ from prometheus_client import generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import PlainTextResponse
 
-from seed_assets.server import audit
+from seed_assets.publishing import audit
 from seed_assets.server.api.replies import Json
 from seed_assets.server.metrics import Metrics
 from seed_assets.server.permissions import Admin, Reader

@@ -34,7 +34,14 @@ async def _yaml(request: Request, caller: Admin) -> str:
         config = msgspec.json.decode(body, type=dict[str, Any])
     except (UnicodeDecodeError, msgspec.DecodeError, RecursionError) as error:
         raise Invalid(f"send a source as a JSON object, or as YAML in UTF-8: {error}") from None
-    return text if isinstance(text := config.get("yaml"), str) else editing.as_yaml(config)
+    if not isinstance(text := config.pop("yaml", None), str):
+        return editing.as_yaml(config)
+    # What a GET gave may come back around the text, but a change to it would be lost.
+    id = request.path_params.get("id") or editing.stated_id(text)
+    shown = _summary(caller.project.sources[id]) if id in caller.project.sources else {"task_id": id}
+    if beside := [key for key, value in config.items() if value != shown.get(key)]:
+        raise Invalid(f'"{beside[0]}" cannot be set beside "yaml"; change it in that text, or send the keys alone')
+    return text
 
 
 Yaml = Annotated[str, Depends(_yaml)]
@@ -49,7 +56,7 @@ def _summary(source: Source) -> dict[str, Any]:
         "description": redact(source.description),
         "tags": list(map(redact, source.tags)),
         "fields": [field.name for field in source.fields],
-        "key": source.key,
+        "key": list(source.key),
     }
 
 

@@ -32,7 +32,7 @@ def list_subscriptions(caller: Reader) -> Json:
 @router.post("", status_code=201, openapi_extra=_BODY)
 def create_subscription(caller: Reader, body: dict[str, Any]) -> Json:
     """Takes `resource_id` and the keys of an entry of `subscribers`. Only this reply shows a webhook's `secret`."""
-    if not isinstance(dataset := body.pop("resource_id", None), str):
+    if not isinstance(dataset := body.pop("resource_id", None) or body.pop("dataset", None), str):
         raise Invalid('"resource_id" must name the dataset to follow')
     return Json(subscribing.create(caller, dataset, body), 201)
 

@@ -60,9 +60,8 @@ def dataset_page(
     offset: Annotated[int, Query(ge=0, le=10**12)] = 0,
     every: bool = False,
 ) -> Response:
-    known = catalogue.versions_of(caller, id)
-    released = [one for one in known if one.state != "held"]
-    held = known[-1] if len(known) > len(released) else None
+    released = catalogue.released(caller, id)
+    held = versions.held(caller.root, id) if caller.owns(id) else None
     if not released:
         return page(request, "unpublished.html", id=id, held=held)
     latest = versions.latest(caller.root, id)

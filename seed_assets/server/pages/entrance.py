@@ -7,7 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from seed_assets.server import audit, tokens
+from seed_assets.publishing import audit
+from seed_assets.server import tokens
 from seed_assets.server.guard import cookie_name
 from seed_assets.server.permissions import Reader
 from seed_assets.server.rendering import page, templates
@@ -27,7 +28,7 @@ def sign_in(request: Request, token: Annotated[str, Form()] = "", next: Annotate
         found = tokens.verify(project.root, "".join(token.split()))
     except tokens.Unauthorized as error:
         return page(request, "login.html", 401, next=next, problem=str(error))
-    audit.record(project.root, found, "sign_in", found.name)
+    audit.record(project.root, found.actor, "sign_in", found.name)
     reply = RedirectResponse(next if re.fullmatch(r"/(?!/)[^\\\x00-\x1f]*", next) else "/", 303)
     reply.set_cookie(
         cookie_name(request),

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import FileResponse, Response
 
-from seed_assets.publishing import browsing
+from seed_assets.publishing import audit, browsing
 from seed_assets.publishing.errors import NotFound
-from seed_assets.server import audit, catalogue
+from seed_assets.server import catalogue
 from seed_assets.server.pages.browse import numbers_of
 from seed_assets.server.permissions import Admin, Publisher, Reader
 from seed_assets.server.rendering import page, see_other

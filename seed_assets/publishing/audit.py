@@ -1,8 +1,10 @@
 """The log of who did what, and when. Entries are only ever added."""
 
 import getpass
+import os
 import secrets
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +12,18 @@ from typing import Any
 
 import msgspec
 
-from seed_assets.server import state
-from seed_assets.server.tokens import Token
+from seed_assets.storage import database
+
+# Tells a run that the server starts whose token asked for it.
+ACTOR_VARIABLE = "SEED_STARTED_BY"
+
+_SCHEMA = """
+CREATE TABLE audit (
+    id TEXT PRIMARY KEY, at DOUBLE PRECISION NOT NULL, token TEXT, name TEXT NOT NULL, team TEXT,
+    action TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL)
+"""
+
+Actor = tuple[str | None, str, str | None]  # a token's id, name and team
 
 
 @dataclass(frozen=True)
@@ -26,11 +38,11 @@ class Entry:
     detail: dict[str, Any]
 
 
-def record(root: Path, by: Token | None, action: str, subject: str, /, **detail: object) -> None:
-    who = (by.id, by.name, by.team) if by else (None, _user(), None)
-    now = time.time_ns()
+def record(root: Path, by: Actor | None, action: str, subject: str, /, **detail: object) -> None:
+    """Without `by`, it was whoever started this process."""
+    who, now = by or _starter(), time.time_ns()
     row = (f"{now:016x}{secrets.token_hex(4)}", now / 1e9, *who, action, subject, msgspec.json.encode(detail).decode())
-    with state.opened(root) as db:
+    with closing(database.connect(root, "audit", _SCHEMA)) as db:
         db.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
@@ -41,15 +53,17 @@ def entries(
     tests = {"id < ?": before, "name = ?": name, "action = ?": action, "subject = ?": subject}
     given = {test: value for test, value in tests.items() if value}
     query = f"SELECT * FROM audit WHERE {' AND '.join(given) or 'TRUE'} ORDER BY id DESC LIMIT ?"
-    with state.opened(root) as db:
+    with closing(database.connect(root, "audit", _SCHEMA)) as db:
         return [
             Entry(id, datetime.fromtimestamp(at, UTC), token, who, team, did, to, msgspec.json.decode(detail))
             for id, at, token, who, team, did, to, detail in db.execute(query, [*given.values(), limit]).fetchall()
         ]
 
 
-def _user() -> str:
+def _starter() -> Actor:
+    if given := os.environ.get(ACTOR_VARIABLE):
+        return msgspec.json.decode(given, type=tuple[str, str, str])
     try:
-        return getpass.getuser()
+        return None, getpass.getuser(), None
     except (KeyError, OSError):  # a container's user may have no name
-        return "command line"
+        return None, "command line", None
