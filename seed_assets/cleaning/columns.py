@@ -156,7 +156,9 @@ def _findings(column: Column, rule: str, reasons: pl.Series) -> pl.DataFrame:
     places = reasons.is_not_null().arg_true()
     rows = places if column.rows is None else column.rows.gather(places)
     table = pl.DataFrame({"_row": rows, "value": column.raw.gather(places), "reason": reasons.gather(places)})
-    value = pl.col("value").str.strip_chars()
+    # A cast fails on what the regex kept, which may be a small part of a long text.
+    is_cut = rule == "type" and column.field.regex
+    value = (pl.lit(column.text.gather(places)) if is_cut else pl.col("value")).str.strip_chars()
     shown = pl.when(value.str.len_chars() > 80).then(value.str.head(79) + "…").otherwise(value)
     message = pl.concat_str(pl.lit(f'{column.field.name}: "'), shown, pl.lit('" '), "reason")
     return table.select("_row", field=pl.lit(column.field.name), rule=pl.lit(rule), value="value", message=message)

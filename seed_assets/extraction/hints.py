@@ -42,6 +42,8 @@ def paging_hint(around: Mapping[str, str | None], count: int) -> str | None:
             if _is_link(text) or re.search(r"(url|uri|link|href|'next'\])$", selector.lower()):
                 return f"paginate: {{type: next_url, selector: {_quoted(selector)}}}"
             return f"paginate: {{type: cursor, selector: {_quoted(selector)}, param: <its parameter>{has_more}}}"
+    if more and words[more] == "exceededtransferlimit":  # ArcGIS, which takes no page number
+        return f"paginate: {{type: offset, param: resultOffset{has_more}}}"
     if more or pages_left or any(around[selector] == "true" for selector in tokens):
         return f"paginate: {{type: page, param: page{has_more}}}"
     if not tokens and not (page and pages):

@@ -16,6 +16,7 @@ _MOST_EMPTY_PAGES = 100  # in a row, each leading to another
 # A walk asks for pages before their turn only once it has proved long, as a few will lie past its end.
 _LONG_WALK, _LONG_WALK_WITH_TOTAL = 50, 8
 _MOST_AHEAD = 8
+_OUT_OF_RANGE = (400, 416, 422)  # how some services answer the page after the last
 _NOTHING = (None, "", "null", "false", "[]", "{}")
 _USUAL_TOTALS = ("total", "total_count", "totalCount", "totalElements", "nbHits", "meta.total", "page.totalElements")
 _TOTAL_HEADER = re.compile(r"(?:x-)?(?:wp-|pagination-)?total(?:-count)?|content-range")
@@ -29,13 +30,23 @@ def says_something(value: str | None) -> bool:
     return (value and value.strip().lower()) not in _NOTHING
 
 
+def header_totals(reply: Reply) -> dict[str, int]:
+    """The counts of all records that the headers give, by selector."""
+    return {
+        f"header:{name}": total
+        for name, value in reply.headers.items()
+        if _TOTAL_HEADER.fullmatch(name) and not value.startswith("bytes") and (total := _number(value))
+    }
+
+
 def refuse_unfollowed_link(reply: Reply, page: Page, count: int) -> None:
     hint = "paginate: {type: link_header}" if next_in(reply.headers.get("link", "")) else page.next_hint()
     for name, value in reply.headers.items():
         if _NEXT_HEADER.fullmatch(name) and says_something(value):
             hint = hint or f'paginate: {{type: cursor, selector: "header:{name}", param: <its parameter>}}'
-        elif _TOTAL_HEADER.fullmatch(name) and not value.startswith("bytes") and (_number(value) or 0) > count > 0:
-            hint = hint or f'paginate: {{type: page, param: page, total: "header:{name}"}}'
+    for selector, total in header_totals(reply).items():
+        if total > count > 0:
+            hint = hint or f'paginate: {{type: page, param: page, total: "{selector}"}}'
     if hint:
         raise SourceError(f"the reply has a next page that nothing follows; add `{hint}`, or `paginate: none`")
 
@@ -78,6 +89,9 @@ class Pager:
 
     def ends_at(self, error: FetchError) -> bool:
         """Whether this failure is just the page after the last."""
+        is_unbounded = self._how.type in ("page", "offset") and not (self._how.total or self._how.has_more)
+        if is_unbounded and not self.is_first and error.status in _OUT_OF_RANGE:
+            raise FetchError(f"{error}; {_END_KEYS}", error.status)
         if self.is_first or not error.gone or self._how.type != "page":
             return False
         if not self._how.url and not 0 < self._owed <= self._received:
@@ -212,8 +226,7 @@ class Pager:
                 # Where pages are counted off, a record deleted from an earlier one moves another out of sight.
                 self._owed = self._total if self._how.type in ("page", "offset") else total
         elif self._pages == 1 and self._may_skip_page_zero:
-            stated = [value for name, value in reply.headers.items() if _TOTAL_HEADER.fullmatch(name)]
-            totals = filter(None, map(_number, [*stated, *map(page.value, _USUAL_TOTALS)]))
+            totals = [*header_totals(reply).values(), *filter(None, map(_number, map(page.value, _USUAL_TOTALS)))]
             self._lacks_page_zero_at = {
                 total - self._received if self._received else 0 for total in totals if total > self._received
             }

@@ -59,6 +59,10 @@ def test_regex_keeps_its_first_group_or_the_whole_match():
     assert "regex" in refusal("sold out", "int", regex=r"\d+")
 
 
+def test_a_failed_cast_quotes_what_the_regex_kept():
+    assert refusal("a long line " * 20 + "[soon]", "date", regex=r"\[(.+)\]").startswith('x: "soon" is not a date')
+
+
 def test_missing_case_and_default():
     assert read([" n.d. ", "Ab", None], "string", missing="n.d.", case="upper", default="none") == [
         "NONE",

@@ -160,6 +160,15 @@ def test_a_404_ends_numbered_files_but_not_a_page_parameter(folder, site):
     assert walked(folder, url, paginate={"type": "page", "url": "index_{page}.json", "start": 2}) == [1, 2]
 
 
+def test_a_refused_page_past_the_end_names_the_key_that_ends_the_walk(folder, site):
+    def posts(visit):
+        return Answer(records(1), headers={"X-WP-Total": "1"}) if visit.query["p"] == "1" else Answer(status=400)
+
+    url = site.page("/posts", posts)
+    assert "`total`" in refused(folder, url, paginate=BY_PAGE)
+    assert walked(folder, url, paginate=BY_PAGE | {"total": "header:X-WP-Total"}) == [1]
+
+
 def test_a_walk_past_the_page_limit_is_refused(folder, site):
     folder.write("config/settings.yaml", "limits: {pages: 5}")
     assert "limits" in refused(folder, site.page("/r", lambda v: records(v.query["p"])), paginate=BY_PAGE)
