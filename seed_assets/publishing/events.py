@@ -64,5 +64,6 @@ def _news(project: Project, dataset: str, told: set[str]) -> Iterator[tuple[str,
             version = versions.find(root, dataset, number)
             yield news, event_of(project, "deprecated", version.meta) | msgspec.to_builtins(version.retraction)
     hold = versions.hold_of(root, dataset)
-    if hold and not hold.rejected and (news := f"held {hold.after} {hold.meta.sha256}") not in told:
-        yield news, event_of(project, "held", hold.meta) | msgspec.to_builtins(hold.findings)
+    if hold and not hold.rejected and (news := f"held {hold.since}") not in told:
+        own = {"event_id": event_id(dataset, news)} | msgspec.to_builtins(hold.findings)
+        yield news, event_of(project, "held", hold.meta) | own

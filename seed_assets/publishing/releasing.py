@@ -136,7 +136,10 @@ def _hold(work: Workspace, project: Project, meta: Meta, table: Path, findings: 
     root, name = project.root, meta.resource_id
     meta, _ = _with_delta(work, project, meta, table)
     move(table, kept := snapshots.snapshot_path(root, meta, held=True))
-    write_whole(versions.hold_path(root, name), msgspec.json.encode(Hold(meta, findings, versions.highest(root, name))))
+    old = versions.hold_of(root, name)
+    since = old.since if old and not old.rejected and old.meta.sha256 == meta.sha256 else datetime.now(UTC)
+    hold = Hold(meta, findings, versions.highest(root, name), since=since)
+    write_whole(versions.hold_path(root, name), msgspec.json.encode(hold))
     snapshots.remove_held(root, name, but=kept)
     return Version(meta, "held", findings=findings)
 

@@ -54,6 +54,7 @@ class Hold(msgspec.Struct, frozen=True):
     findings: Findings
     after: str | None  # the highest version then; any later one ends the hold
     rejected: bool = False
+    since: datetime | None = None  # these rows have been held without a break
 
 
 def packages_dir(root: Path) -> Path:

@@ -96,6 +96,16 @@ class Caller:
             if self.sees(name)
         }
 
+    def states_of_sources(self, sources: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """Why a source failed may quote URLs and values that no package holds, so that is for the owners too."""
+        return {
+            id: state
+            if self.runs_source(id) or any(map(self.owns, self._fed.get(id, ())))
+            else state | {"error": None, "failed_partitions": []}
+            for id, state in sources.items()
+            if self.sees_source(id)
+        }
+
     def sees_source(self, id: str) -> bool:
         return self.runs_source(id) or any(map(self.sees, self._fed.get(id, ())))
 

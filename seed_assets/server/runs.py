@@ -150,7 +150,7 @@ def _as_seen_by(caller: Caller, row: tuple[Any, ...]) -> Run:
     elif error and not caller.is_admin:  # what a run printed may speak of any part of the project
         error = "the run ended with no result; an admin can see why"
     report = msgspec.json.decode(stored or "{}", type=Report)
-    sources = {id: outcome for id, outcome in report.get("sources", {}).items() if caller.sees_source(id)}
+    sources = caller.states_of_sources(report.get("sources", {}))
     datasets = caller.states_of(report.get("datasets", {}))
     ended_at = None if ending == "running" else datetime.fromtimestamp(seen_at, UTC)
     return Run(id, source, ending, by, datetime.fromtimestamp(started_at, UTC), ended_at, error, sources, datasets)

@@ -9,7 +9,7 @@ from seed_assets.server.permissions import Caller
 
 def status(caller: Caller) -> dict[str, Any]:
     whole = overview(caller.project)
-    sources = {id: part for id, part in whole["sources"].items() if caller.sees_source(id)}
+    sources = caller.states_of_sources(whole["sources"])
     datasets = caller.states_of(whole["datasets"])
     assets = {*(f"sources/{id}" for id in sources), *(f"datasets/{name}" for name in datasets)}
     return {

@@ -207,3 +207,11 @@ def test_a_record_is_followed_through_the_versions(shop):
     assert browsing.history(shop.folder.load(), "goods", {"id": "9' OR true"}) == []
     with pytest.raises(Invalid, match="by its key: id"):
         browsing.history(shop.folder.load(), "goods", {"name": "oil"})
+
+
+def test_the_owner_is_mailed_again_when_the_same_trouble_comes_back(shop, mailbox):
+    shop.config = {"publish": {"owner_email": "ann@example.org"}}
+    for count in (10, 1, 10, 1):
+        shop.publish(goods(count))
+    shop.publish(goods(1), description="The same rows, still held")
+    assert shop.drain() == [] and len(mailbox.messages) == 2

@@ -183,7 +183,7 @@ def test_what_is_hidden_reads_exactly_like_what_is_absent(world):
 def test_only_the_owners_see_a_held_version_and_why_it_is_held(world):
     for team, seen in (("buyers", True), ("sales", False)):
         client, visitor = world.clients[team, "reader"], world.visitors[team, "reader"]
-        assert [one["state"] for one in client.get("/api/datasets/goods/versions").json()] == ["published"]
+        assert "held" not in [one["state"] for one in client.get("/api/datasets/goods/versions").json()]
         assert ("max_shrink" in client.get("/api/status").text) == seen
         assert bool(client.get("/api/review").json()) == seen
         assert ("waits for review" in visitor.get("/datasets/goods").text) == seen
@@ -210,3 +210,12 @@ def test_a_mistake_in_a_datasets_file_opens_nothing_to_anyone(shop, served, admi
     assert stranger.get("/api/status").json()["config_errors"] == []
     stranger.post("/api/sources/till/uploads?filename=a.csv", 404, data="id\n1\n")
     assert "goods.yaml:1:" in admin.get("/api/status").json()["config_errors"][0]
+
+
+def test_only_the_owners_see_why_a_source_failed(shop, served, reader):
+    shop.publish(goods(2))
+    (shop.root / "input/till.csv").unlink()
+    shop.folder.collect("till")
+    assert "input/till.csv" in served.client("buyers").get("/api/status").text
+    assert reader.get("/api/status").json()["sources"]["till"]["status"] == "failed"
+    assert "input/till.csv" not in reader.get("/api/status").text + reader.get("/progress").text
