@@ -12,6 +12,7 @@ import click
 from seed_assets.cli import completing
 from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
+from seed_assets.config.root import project_root
 from seed_assets.errors import SeedError
 from seed_assets.orchestration import forkserver, home
 from seed_assets.storage.cluster import places
@@ -78,7 +79,7 @@ def command(
         warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     home.enter(workers)
-    with nullcontext() if places.id_of(home.project_root()) else forkserver.running(verbose):
+    with nullcontext() if places.id_of(project_root()) else forkserver.running(verbose):
         ok = _run(request(), as_json, verbose)
     if not ok:
         sys.exit(1)

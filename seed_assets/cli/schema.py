@@ -16,7 +16,7 @@ def command() -> None:
       seed schema
     """
     from seed_assets.config.loading import require_project
-    from seed_assets.config.project import project_root
+    from seed_assets.config.root import project_root
     from seed_assets.config.schema import FOLDER, editor_settings, schema_files
     from seed_assets.storage.files import write_whole
 

@@ -23,6 +23,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.queries import SqlReader
 from seed_assets.config.reading import read_document
 from seed_assets.config.request_mistakes import request_mistakes
+from seed_assets.config.root import project_root
 from seed_assets.config.rule import ParseRule
 from seed_assets.config.settings import Settings
 from seed_assets.config.source import Source
@@ -40,7 +41,7 @@ def load_project(root: Path | None = None, edits: Mapping[Path, Path | None] | N
 
     `edits` tries out changes to sources: for a source's file, another to read in its place, or None to do without it.
     """
-    root = Path(root or os.environ.get("SEED_HOME") or ".").expanduser().resolve()
+    root = project_root(root)
     try:
         require_project(root)
         variables = variables_of(root)

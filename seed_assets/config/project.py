@@ -1,6 +1,5 @@
 """A project: its folder and its checked config."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +23,3 @@ class Project:
         if id not in self.sources:
             raise ConfigError(f'no source is named "{id}"{suggestion(id, self.sources, "sources")}')
         return self.sources[id]
-
-
-def project_root(given: Path | None = None) -> Path:
-    return Path(given or os.environ.get("SEED_HOME") or ".").expanduser().resolve()

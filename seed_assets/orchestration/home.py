@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seed_assets.config.root import project_root
 from seed_assets.storage import paths
 
 # Carries `seed run --workers` to the processes that load the project for themselves.
@@ -30,10 +31,6 @@ CLUSTER_SETTINGS: dict[str, Any] = {
     name: {"module": "seed_assets.orchestration.cluster.history", "class": store, "config": {}}
     for name, store in _STORES.items()
 } | {"run_retries": {"enabled": True, "max_retries": 0, "retry_on_asset_or_op_failure": False}}
-
-
-def project_root() -> Path:
-    return Path(os.environ.get("SEED_HOME") or ".").expanduser().resolve()
 
 
 def own_home(root: Path) -> Path:

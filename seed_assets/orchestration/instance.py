@@ -11,6 +11,7 @@ import yaml
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.dagster_run import NOT_FINISHED_STATUSES
 
+from seed_assets.config.root import project_root
 from seed_assets.orchestration import history, home
 from seed_assets.storage import locks
 from seed_assets.storage.cluster.places import Place, place_of
@@ -72,7 +73,7 @@ def open_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     if is_shared(instance):
         from seed_assets.orchestration.cluster.runs import close_if_orphaned
 
-        return [run for run in unfinished if not close_if_orphaned(home.project_root(), instance, run)]
+        return [run for run in unfinished if not close_if_orphaned(project_root(), instance, run)]
     for run in unfinished:
         if _is_gone(run.tags.get(PROCESS_TAG, "")):
             instance.report_run_failed(run, "The process of this run was killed. The next run carries on from here.")

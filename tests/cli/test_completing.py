@@ -5,7 +5,9 @@ import pytest
 from tests.support.folder import BIN
 
 
-@pytest.mark.parametrize(("line", "offered"), [("seed val", ["validate"]), ("seed run s", ["sales", "shop"])])
+@pytest.mark.parametrize(
+    ("line", "offered"), [("seed val", ["validate"]), ("seed repair s", ["shop"]), ("seed run s", ["sales", "shop"])]
+)
 def test_bash_completes_commands_and_names(folder, line, offered):
     folder.csv("shop", "a\n1\n", target_dataset="sales")
     script = f"""

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+import polars as pl
+
 # Repeated groups are atomic as well as possessive: before Python 3.11.5 the latter alone can end in the wrong place.
 _INSIDE = rb'[^"]*+(?>""[^"]*+)*+'
 _QUOTED = re.compile(rb'"' + _INSIDE + rb'"')
@@ -22,11 +24,11 @@ def split_strict(data: bytes, separator: bytes, final: bool) -> tuple[bytes, byt
     """
     end = len(data) if final else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
     sound, loose = _patterns(separator)
-    parts, at, may_be_padded = [], 0, True
+    parts, at, may_be_alike = [], 0, True
     while (stop := sound.match(data, at, end).end()) < end:  # type: ignore[union-attr]
-        if may_be_padded:
-            may_be_padded, cut = False, end if final else _last_row_start(data[:end])
-            if cut > stop and sound.fullmatch(rows := _unpadded(data[:cut], separator)):
+        if may_be_alike:
+            may_be_alike, cut = False, end if final else _last_row_start(data[:end])
+            if cut > stop and sound.fullmatch(rows := _mended_alike(data[:cut], separator)):
                 parts, at = [rows], cut
                 continue
         start = max(at, *(data.rfind(mark, at, stop) + 1 for mark in (separator, b"\n", b"\r")))
@@ -77,16 +79,16 @@ def _patterns(separator: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     return re.compile(sound), re.compile(rb"(?:%s)(?![^%s])" % (b"|".join(loose), ends))
 
 
-def _unpadded(rows: bytes, separator: bytes) -> bytes:
-    """Without what some programs write round every quoted cell, which is far too slow to take off cell by cell."""
-    parts = (b"\n" + rows).split(b'"')
-    outside = b'"'.join(parts[::2])
-    for edge in (separator, b"\n", b"\r"):
-        if separator != b" ":
-            outside = outside.replace(edge + b' "', edge + b'"').replace(b'" ' + edge, b'"' + edge)
-        outside = outside.replace(edge + b'="', edge + b'"')
-    parts[::2] = outside.split(b'"')
-    return b'"'.join(parts)[1:]
+def _mended_alike(rows: bytes, separator: bytes) -> bytes:
+    """Mends what a program did in every row, which is far too slow cell by cell. The result may not be strict."""
+    text = pl.Series([rows]).cast(pl.String)
+    ends = rf"\x{ord(separator):02x}\r\n"
+    pad, lead = rf"[ \t&&[^{ends}]]", rf"[=&&[^{ends}]]"
+    if not text.str.contains(rf'(?:^|[{ends}]){pad}*{lead}?"').item():  # 5" nail
+        text = text.str.replace_all('"', '""', literal=True).str.replace_all(rf'[^{ends}]*"[^{ends}]*', '"$0"')
+    elif not text.str.contains(rf'"(?:{pad}|{lead})+"').item():  # "a", "b"; but "a" "b" must not become one cell
+        text = text.str.replace_all(rf'{pad}*{lead}?("[^"]*"){pad}*', "$1")
+    return bytes(text.cast(pl.Binary).item())
 
 
 def _strict_cell(cell: re.Match[bytes]) -> bytes:

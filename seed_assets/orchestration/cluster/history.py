@@ -12,7 +12,7 @@ from dagster._serdes import ConfigurableClassData
 from dagster_postgres import PostgresEventLogStorage, PostgresRunStorage, PostgresScheduleStorage
 from psycopg.conninfo import conninfo_to_dict
 
-from seed_assets.orchestration import home
+from seed_assets.config.root import project_root
 from seed_assets.orchestration.cluster import board
 from seed_assets.storage.cluster import outages, postgres
 from seed_assets.storage.cluster.places import Place, place_of
@@ -50,7 +50,7 @@ def engine_of(place: Place, name: str, admit: Callable[[Any], None] = lambda _: 
 
 @functools.cache
 def _own_engine() -> sqlalchemy.Engine:
-    place = place_of(home.project_root())
+    place = place_of(project_root())
     assert place
     return engine_of(place, board.schema(place))
 

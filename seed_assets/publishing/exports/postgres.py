@@ -11,6 +11,7 @@ from seed_assets.publishing.exports.rows import Rows, foreign_table
 from seed_assets.publishing.formats import as_text, is_nested
 from seed_assets.storage import fencing
 from seed_assets.storage.sql import name, text
+from seed_assets.wording import excerpt
 
 if TYPE_CHECKING:
     from psycopg import Cursor
@@ -63,7 +64,7 @@ def _transaction(dsn: str) -> "Iterator[Cursor[Any]]":
         with psycopg.connect(psycopg.conninfo.make_conninfo("", **patience)) as db, db.cursor() as cursor:
             yield cursor
     except psycopg.Error as error:
-        raise DatasetError(" ".join(str(error).partition("HINT:")[0].split())[:500]) from None
+        raise DatasetError(excerpt(str(error).partition("HINT:")[0], 500)) from None
 
 
 def _quoted(table: str) -> str:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seed_assets.errors import SourceError
-from seed_assets.extraction.tables import delimited
+from seed_assets.extraction.tables import delimited, quoting
 from tests.support.tables import read
 
 CLEAN = "city,amount\nMünchen,1\nZürich,2\n"
@@ -215,3 +215,21 @@ def test_any_table_reads_back_as_it_was_written(table, separator, quoting, line_
 def test_padding_round_quoted_cells_goes_but_the_same_signs_inside_them_stay():
     text = '"a", "b" ,="c"\r\n"x, ""y"" ,z", "1, ",="007"\r\n'
     assert read(text).rows == [('x, "y" ,z', "1, ", "007")]
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(['"a"', '5"', '"', "é", " ", "\t", "=", ",", "\n", "\r\n"]), max_size=10).map("".join),
+    st.sampled_from([b",", b"\t", b" ", b"="]),
+)
+def test_rows_that_are_mended_together_come_out_as_they_do_cell_by_cell(text, separator):
+    def strict():
+        try:
+            return quoting.split_strict(text.encode(), separator, True)
+        except quoting.UnclosedQuoteError:
+            return None
+
+    together = strict()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(quoting, "_mended_alike", lambda rows, _: rows)
+        assert together == strict()
