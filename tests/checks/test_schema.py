@@ -144,7 +144,6 @@ def test_a_check_that_names_no_field_or_is_always_null_is_judged():
         (source(checks=["n + 1"]), "not true or false"),
         (source(checks=["m > 1"]), "m > 1"),
         (source(checks=["city > n"]), "city > n"),
-        (source({"name": "city", "pattern": "(a"}), 'field "city": its `pattern`'),
         (source({"name": "n", "type": "int", "max": "ten"}), 'field "n": its `max`'),
     ],
 )

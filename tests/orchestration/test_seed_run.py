@@ -180,3 +180,10 @@ def test_status_imports_no_dagster(folder):
     folder.csv("rows", "id\n1\n", target_dataset="things")
     done = folder.command("python", "-X", "importtime", "-c", "from seed_assets.cli.main import main; main(['status'])")
     assert "never run" in done.stdout and " dagster" not in done.stderr
+
+
+def test_dagsters_settings_hold_in_a_folder_whose_name_looks_like_a_glob(tmp_path):
+    folder = Folder(tmp_path / "data [2]")
+    folder.csv("rows", "id\n1\n")
+    assert "Telemetry" not in folder.seed("run").stderr
+    assert not (folder.root / "data/state/dagster/.telemetry").exists()
