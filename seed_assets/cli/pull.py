@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from seed_assets.cli.terminal import printable
+from seed_assets.wording import counted
 
 
 @click.command("pull")
@@ -38,10 +39,10 @@ def command(name: str, place: str | None, copy: Path | None, version: str, token
     if pulled.downloaded:
         how = "downloaded whole" + (f", as {pulled.note}" if pulled.note else "")
     elif pulled.deltas:
-        how = f"updated from {pulled.before} by {pulled.deltas} delta{'s' * (pulled.deltas > 1)}"
+        how = f"updated from {pulled.before} by {counted(pulled.deltas, 'delta')}"
     else:
         how = "up to date"
-    rows = f"{pulled.meta.rows:,} row{'s' * (pulled.meta.rows != 1)}"
+    rows = counted(pulled.meta.rows, "row")
     click.echo(printable(f"{name} {pulled.meta.version}: {how}. {rows} in {pulled.data}, checksum verified."))
     if pulled.deprecated:
         click.echo(f"{click.style('warning', fg='yellow')} its publisher has deprecated this version", err=True)

@@ -15,6 +15,7 @@ from seed_assets.fetching.authorities import authorities
 from seed_assets.publishing.errors import Undelivered
 from seed_assets.publishing.events import Event
 from seed_assets.publishing.meta import Meta
+from seed_assets.wording import counted, excerpt
 
 _SECONDS = 15
 _LARGEST_REPORT = 5 * 2**20
@@ -86,7 +87,7 @@ def _words(event: Event, body: str) -> Iterator[str]:
             yield f"{name}: a surge of {event['matches']:,} matching rows"
             yield f"Version {version} has {event['matches']:,} new matching rows, where {event['usual']} are usual.\n"
         case _:
-            yield f"{name}: {event['matches']:,} new matching row{'s' * (event['matches'] != 1)}"
+            yield f"{name}: {counted(event['matches'], 'new matching row')}"
     for row in event.get("rows", [])[:_ROWS_SHOWN]:
         yield from (_one_line(f"{field}: {value}") for field, value in row.items() if value is not None)
         yield ""
@@ -103,4 +104,4 @@ def _figures(meta: Meta) -> Iterator[str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())[:500]
+    return excerpt(text, 500)

@@ -12,6 +12,8 @@ from jinja2.runtime import Context
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from seed_assets.wording import counted, shortened
+
 _LONGEST_CELL = 300
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 # Named by a word in the URL, so that a link cannot put words of its own on a page.
@@ -65,7 +67,7 @@ def _text(value: Any) -> str:
 
 
 def _cell(value: Any) -> str:
-    return text if len(text := _text(value)) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
+    return shortened(_text(value), _LONGEST_CELL)
 
 
 def _percent(share: float | None) -> str:
@@ -82,6 +84,6 @@ templates.filters |= {
     "cell": _cell,
     "percent": _percent,
     "query": _query,
-    "count_of": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    "count_of": counted,
     "grouped": "{:,}".format,
 }

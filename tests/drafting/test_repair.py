@@ -184,3 +184,12 @@ def test_a_drafted_source_outlasts_two_redesigns(add, collected, folder, site):
         collected()
     assert folder.collect("drafted", mode="replay").warnings == ()
     assert collected("count(title), count(price), count(tag), sum(reviews), count(badge)") == [(16, 16, 16, 136, 4)]
+
+
+def test_a_list_that_became_a_table_is_mended(folder, site):
+    folder.source("shop", "web_list", site.page("/", listing(OLD, range(15))), key="name", parse_rule=RULE)
+    folder.collect("shop")
+    rows = listing("<tr><td>{other}<td>item {n}<td>{price}", range(5, 20))
+    site.page("/", f"<table><tr><th>Stock<th>Item<th>Price{rows}</table>")
+    assert all(repair(folder).values())
+    assert_both_designs_are_read(folder)

@@ -31,6 +31,8 @@ def for_records(source: Source, rule: ParseRule, limits: Limits, document: Docum
         is_like = (candidate.source_type == "web_table") == (source.source_type == "web_table")
         if is_like and candidate.rule.get("embedded") is None and rule.embedded is None:
             found.append(candidate.spellings or (candidate.rule.get("list_selector", "."),))
+        elif candidate.source_type == "web_table" and rule.embedded is None:
+            found.append(tuple(f"{table} tr:has(> td)" for table in candidate.spellings))
     if rule.embedded:
         lists = json_lists.candidates(source, limits, document, {"embedded": rule.embedded})
         found += [(candidate.rule["list_selector"],) for candidate in lists]
