@@ -12,17 +12,17 @@ from pydantic import ValidationError
 
 from seed_assets.config import cluster, secrets
 from seed_assets.config.access import ApiKey, Basic, Bearer, FormLogin, OAuth2
-from seed_assets.config.crawl_mistakes import crawl_mistakes
+from seed_assets.config.checking.crawl_mistakes import crawl_mistakes
+from seed_assets.config.checking.explaining import explain, unknown_key
+from seed_assets.config.checking.field_mistakes import field_mistakes
+from seed_assets.config.checking.linking import Entry, link
+from seed_assets.config.checking.request_mistakes import request_mistakes
 from seed_assets.config.dataset import WORKED_OUT, Dataset
 from seed_assets.config.document import Document
-from seed_assets.config.explaining import explain, unknown_key
-from seed_assets.config.field_mistakes import field_mistakes
-from seed_assets.config.linking import Entry, link
 from seed_assets.config.mistakes import Mistake
 from seed_assets.config.project import Project
 from seed_assets.config.queries import SqlReader
 from seed_assets.config.reading import read_document
-from seed_assets.config.request_mistakes import request_mistakes
 from seed_assets.config.root import project_root
 from seed_assets.config.rule import ParseRule
 from seed_assets.config.settings import Settings

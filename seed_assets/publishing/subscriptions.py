@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from seed_assets.config.explaining import explain
+from seed_assets.config.checking.explaining import explain
 from seed_assets.config.project import Project
 from seed_assets.config.publishing import Subscriber
 from seed_assets.config.queries import SqlReader

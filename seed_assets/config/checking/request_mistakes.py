@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from seed_assets.config.access import ApiKey, is_header_name
-from seed_assets.config.crawl_mistakes import rule_places
+from seed_assets.config.checking.crawl_mistakes import rule_places
 from seed_assets.config.mistakes import Mistake, Where, nearest, suggestion
 from seed_assets.config.partition import MAX_PARTITIONS, Partitioning, ValuesFrom
 from seed_assets.config.rule import Detail, Paginate, ParseRule

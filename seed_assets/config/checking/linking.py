@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Generic, Literal, TypeVar
 
+from seed_assets.config.checking.request_mistakes import placeholders_in
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.document import Document
 from seed_assets.config.mistakes import Mistake, Where, suggestion, unknown_fields
 from seed_assets.config.partition import ValuesFrom
 from seed_assets.config.queries import SqlError, SqlReader
-from seed_assets.config.request_mistakes import placeholders_in
 from seed_assets.config.source import Source
 
 M = TypeVar("M")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
+from seed_assets.config.checking.request_mistakes import levels
 from seed_assets.config.mistakes import Mistake, Where, unknown_fields
 from seed_assets.config.queries import SqlReader
-from seed_assets.config.request_mistakes import levels
 from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
 

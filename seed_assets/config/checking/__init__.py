@@ -1,0 +1,1 @@
+"""Finding the mistakes in config files, and saying them in plain words."""
