@@ -39,6 +39,8 @@ def typed(source: Source, fields: list[Keys], text: pl.DataFrame, is_whole: bool
     if cut := [field["name"] for field in fields if "regex" in field]:
         text = text.with_columns(tidy(text, with_rule(source, {"fields": fields}), cut))
     plain = [field["name"] for field in fields if "type" not in field and not field.get("all")]
+    if not plain:
+        return Typed(fields, {}, clean(text, with_rule(source, {"fields": fields}), Knowledge()).rows)
     found = clean(only(text, plain), with_rule(source, {}), Knowledge())
     inferred = field_types(with_rule(source, {}), found.known)
     is_page = source.source_type == "web_list" and not source.parse_rule.embedded

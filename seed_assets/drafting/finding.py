@@ -1,5 +1,6 @@
 """The candidates of a document of any format, the likeliest first."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ from seed_assets.extraction.xml.selectors import name_of
 from seed_assets.fetching.files import is_remote
 
 _MOST_SHEETS = 20
+_LOG = re.compile(r"[._]log(?:[.-][\d-]+)?(?:\.gz)?$")
+_LINES: Keys = {"header_row": 0, "delimiter": "tab", "fields": [{"name": "line", "selector": "."}]}
 
 
 def format_in(source: Source, limits: Limits, document: Document) -> Format:
@@ -55,6 +58,10 @@ def _of_data(source: Source, limits: Limits, document: Document, kind: Format) -
     ):
         yield from json_lists.candidates(source, limits, document, {})
         return
+    if kind in ("csv", "gzip") and _LOG.search(document.url) and not _has_names(source, limits, document):
+        lines = _as_read(source, limits, document, _LINES)
+        yield replace(lines, notes=("Each line is a record. To cut fields out of it, give each a `regex`.",))
+        return
     try:
         whole = _as_read(source, limits, document, _xml_rule(source, limits, document) if kind == "xml" else {})
     except SourceError as error:
@@ -63,6 +70,15 @@ def _of_data(source: Source, limits: Limits, document: Document, kind: Format) -
         yield from others
     else:
         yield whole
+
+
+def _has_names(source: Source, limits: Limits, document: Document) -> bool:
+    """Whether it opens with the header of a table. The first line of a log has a time in it."""
+    try:
+        columns = read(source, ParseRule(), limits, document).page.columns
+    except SourceError:
+        return False
+    return len(columns) > 1 and not re.search(r"\d[:/-]\d|column_", " ".join(columns))
 
 
 def _xml_rule(source: Source, limits: Limits, document: Document) -> Keys:
@@ -87,6 +103,8 @@ def _settling(source: Source, limits: Limits, document: Document, error: str) ->
     rules: list[Keys] = []
     if "set sheet" in error:
         rules = [{"sheet": str(number)} for number in range(1, _MOST_SHEETS + 1)]
+    elif "set delimiter" in error:
+        rules = [{"delimiter": mark} for mark in ";,|" if f'"{mark}"' in error]
     elif "header_row" in error:
         rules = [{"header_row": 0}, {"header_row": 1}]
     for rule in rules:

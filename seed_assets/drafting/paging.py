@@ -22,7 +22,7 @@ from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.links import next_in
 from seed_assets.fetching.queries import without
 from seed_assets.sources.calls import Call
-from seed_assets.sources.paging import Pager
+from seed_assets.sources.paging import Pager, header_totals
 from seed_assets.sources.replies import FetchError, Reply
 
 MOST_GUESSES = 16
@@ -58,8 +58,7 @@ class Trial:
     def paging(self, links: list[Keys], totals: dict[str, int]) -> Paging:
         """`links` are the ways on that a page shows, and `totals` the numbers that may count all records."""
         count = self.first.text.height
-        if (header := self.reply.headers.get("x-total-count", "")).isdecimal():
-            totals = totals | {"header:X-Total-Count": int(header)}
+        totals = totals | header_totals(self.reply)
         total = next((selector for selector, number in totals.items() if number > count), None)
         named = [*self._named(), *links]
         is_all = not named and not total and count in totals.values() and count not in _USUAL_SIZES
@@ -98,6 +97,8 @@ class Trial:
             yield from (
                 keys | {"param": name} for name in dict.fromkeys([*given, bare, word, snake_case(bare), *_CURSORS])
             )
+        if keys["type"] == "offset" and keys["param"] != _OFFSETS[0]:  # not the usual name, so the reply told it
+            yield keys
         more = {"has_more": keys["has_more"]} if "has_more" in keys else {}
         counted = list(self._counted(6, offsets_first=keys["type"] == "offset"))
         yield from (guess | more for guess in [*counted[:4], *self._after_last(bool(more)), *counted[4:]])

@@ -13,6 +13,7 @@ from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.drafting import json_lists
 from seed_assets.drafting.candidates import Candidate
+from seed_assets.drafting.html import listings
 from seed_assets.drafting.html.css import children, in_page, names_for
 from seed_assets.drafting.html.fields import fields_of
 from seed_assets.drafting.html.records import groups, is_surrounding, spread, weigh
@@ -44,6 +45,7 @@ def candidates(source: Source, limits: Limits, document: Document) -> list[Candi
     found = [
         *(as_read for table in _tables(tree, tables) for as_read in _as_read(source, limits, document, table)),
         *_lists(tree, {table.mem_id for table in tables}),
+        *listings.candidates(tree),
     ]
     shown = max((candidate.count for candidate in found if not candidate.doubt), default=0)
     # What a page shows is surer to be its content than what its scripts hold, unless they hold more of it.

@@ -1,0 +1,21 @@
+"""The index that a web server makes of a folder, in which no element holds a record."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser
+
+from seed_assets.drafting.candidates import Candidate
+from seed_assets.extraction.html.selectors import find, parse
+from seed_assets.extraction.html.text import text_of
+
+# The other links sort the index, or lead up from it.
+_ENTRIES = 'pre > a[href]:not([href^="?"]):not([href^="/"]):not([href^="../"])'
+_NOTE = 'These are the names of files. For their rows, add `detail: {url: "{link}", fields: [...]}` to `parse_rule`.'
+
+
+def candidates(tree: LexborHTMLParser) -> Iterator[Candidate]:
+    title, entries = tree.css_first("title"), find(tree, parse(_ENTRIES))
+    if entries and title is not None and text_of(title).startswith("Index of "):
+        # A link's own text is cut short where the name is long.
+        rule = {"list_selector": _ENTRIES, "fields": [{"name": "link", "selector": ".", "attr": "href", "type": "url"}]}
+        yield Candidate("web_list", rule, len(entries), len(entries), text_of(entries[0]), notes=(_NOTE,))
