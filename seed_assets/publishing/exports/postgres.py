@@ -58,7 +58,7 @@ def _transaction(dsn: str) -> "Iterator[Cursor[Any]]":
     try:
         import psycopg
     except ImportError:
-        raise DatasetError("it needs psycopg: pip install 'seed-assets[postgres]'") from None
+        raise DatasetError('it needs psycopg: install Seed Assets again, as ".[postgres]"') from None
     try:
         patience = {"connect_timeout": 10} | psycopg.conninfo.conninfo_to_dict(dsn) | {"client_encoding": "UTF8"}
         with psycopg.connect(psycopg.conninfo.make_conninfo("", **patience)) as db, db.cursor() as cursor:

@@ -42,7 +42,7 @@ def place_of(root: Path) -> Place | None:
             )
         return None
     if not all(map(importlib.util.find_spec, ("psycopg", "redis"))):
-        raise ConfigError('the `cluster` setting needs an extra: pip install "seed-assets[cluster]"')
+        raise ConfigError('the `cluster` setting needs an extra: install Seed Assets again, as ".[cluster]"')
     if not id:
         from seed_assets.storage.cluster.moving import move_up
 
