@@ -25,7 +25,12 @@ def command() -> None:
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
 @click.option("--priority", type=click.IntRange(-1000, 1000), help="Higher goes first; by default `crawl.priorities`.")
 def push(id: str, urls: tuple[str, ...], priority: int | None) -> None:
-    """Add start URLs to a running crawl. With -, read them from standard input, one a line."""
+    """Add start URLs to a running crawl. With -, read them from standard input, one a line.
+
+    \b
+    Example:
+      seed crawl push docs /archive/ --priority 10
+    """
     from seed_assets.sources.crawling import steering
 
     given = [line.strip() for url in urls for line in (sys.stdin if url == "-" else [url]) if line.strip()]
@@ -36,7 +41,12 @@ def push(id: str, urls: tuple[str, ...], priority: int | None) -> None:
 @command.command()
 @click.argument("id", shell_complete=completing.sources)
 def pause(id: str) -> None:
-    """Let the requests under way end, and start no more."""
+    """Let the requests under way end, and start no more.
+
+    \b
+    Example:
+      seed crawl pause docs
+    """
     from seed_assets.sources.crawling import steering
 
     steering.pause(sound_project(), id, True)
@@ -46,7 +56,12 @@ def pause(id: str) -> None:
 @command.command()
 @click.argument("id", shell_complete=completing.sources)
 def resume(id: str) -> None:
-    """Carry on with a paused crawl."""
+    """Carry on with a paused crawl.
+
+    \b
+    Example:
+      seed crawl resume docs
+    """
     from seed_assets.sources.crawling import steering
 
     steering.pause(sound_project(), id, False)

@@ -18,7 +18,7 @@ class Limits(Model):
 class Settings(Model):
     timezone: Timezone = about("The zone of times without one, and of windows, schedules and SQL.", "UTC")
     synonyms: dict[str, OneOrMore[Text]] = about("For each field's name, other names that sources use.", {})
-    workers: Positive | None = about("The number of worker processes; by default one for each core.", None)
+    workers: Positive | None = about("The most worker processes at once; by default four for each core.", None)
     memory: Size | None = about("The memory for all workers together, such as `2GB`.", None)
     bandwidth: Size | None = about("The download speed of all workers together, such as `10MB/s`.", None)
     browser: Text | None = about("The Chromium or Chrome program for `render`; by default it is found on PATH.", None)

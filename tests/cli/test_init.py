@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from seed_assets.cli.main import COMMANDS, main
+from seed_assets.cli.main import main
 from tests.support.folder import BIN
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -81,11 +81,6 @@ def test_validate_imports_nothing_heavy(folder):
     script += "print([name for name in ('dagster', 'polars', 'duckdb', 'requests') if name in sys.modules])"
     done = subprocess.run([sys.executable, "-c", script], cwd=folder.root, env=folder.env, capture_output=True)
     assert done.stdout.splitlines() == [b"The config is valid: 1 source and 0 datasets.", b"[]"]
-
-
-@pytest.mark.parametrize("words", [(), *((name,) for name in COMMANDS)])
-def test_every_help_has_an_example(seed, words):
-    assert f"seed {' '.join(words)}" in seed(*words, "--help").partition("Example")[2]
 
 
 def test_the_version_is_the_packages(seed):

@@ -3,23 +3,11 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-import yaml
 
 from seed_assets.config.schema import MODELS, schema_of
+from tests.support.schemas import complaints
 
 ROOT = Path(__file__).parents[2]
-
-
-class EditorLoader(yaml.SafeLoader):
-    """As an editor reads YAML: a date is text."""
-
-
-EditorLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
-def complaints(kind, text):
-    validator = jsonschema.Draft202012Validator(schema_of(kind))
-    return [error.message for error in validator.iter_errors(yaml.load(text, EditorLoader))]
 
 
 @pytest.mark.parametrize("kind", MODELS)
