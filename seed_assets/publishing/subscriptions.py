@@ -75,12 +75,12 @@ def read(root: Path, id: str) -> Subscription:
     return msgspec.json.decode(found[0], type=Subscription)
 
 
-def list_all(root: Path, team: str | None = None) -> list[Subscription]:
-    """One team's, or everyone's; oldest first."""
+def list_all(root: Path) -> list[Subscription]:
+    """Oldest first."""
     with state.reading(root) as db:
         bodies = db.execute("SELECT body FROM subscriptions").fetchall()
     found = (msgspec.json.decode(body, type=Subscription) for (body,) in bodies)
-    return sorted((one for one in found if team in (None, one.team)), key=lambda one: one.created_at)
+    return sorted(found, key=lambda one: one.created_at)
 
 
 def update(project: Project, id: str, changes: Mapping[str, Any], *, admin: bool = False) -> Subscription:

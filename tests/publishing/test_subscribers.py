@@ -194,7 +194,7 @@ def test_a_stored_subscription_hears_only_while_its_team_may_see(shop, mailbox):
     set_access(project, "goods", visible_scope=[])
     shop.drain()
     assert mailbox.recipients == [["new@example.org"]] and outbox.size(shop.root) == 0
-    assert [one.id for one in subscriptions.list_all(shop.root, "sales")] == [made.id]
+    assert [one.id for one in subscriptions.list_all(shop.root)] == [made.id]
     subscriptions.delete(shop.root, made.id)
     assert subscriptions.list_all(shop.root) == []
 

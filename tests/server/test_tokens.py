@@ -79,7 +79,7 @@ def test_no_token_or_secret_is_logged_or_stored(shop, served, admin, site, caplo
     shop.publish("1,tea,3\n")
     text = served.token("sales")
     served.anonymous.get(f"/api/datasets?token={text}", 401)
-    served.anonymous.get(f"/api/datasets/{text}", 422, headers=bearer(text))
+    served.anonymous.get(f"/api/datasets/{text}", 404, headers=bearer(text))
     served.anonymous.post("/login", 303, data={"token": text}, headers={"Origin": served.url})
     made = admin.post("/api/subscriptions", 201, json={"resource_id": "goods", "webhook": site.url + "/T0PSECRET"})
     kept = b"".join(file.read_bytes() for file in shop.root.glob("data/state/server.db*")).decode("latin-1")
