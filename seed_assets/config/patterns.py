@@ -30,5 +30,14 @@ def _for_names(pattern: str) -> str:
     return pattern
 
 
+def _for_rules(pattern: str) -> str:
+    """What Rust's engine lacks is matched by Python's."""
+    try:
+        return _for_values(pattern)
+    except ValueError:
+        return _for_names(pattern)
+
+
+RulePattern = Annotated[str, AfterValidator(_for_rules)]
 ValuePattern = Annotated[str, AfterValidator(_for_values)]
 NamePattern = Annotated[str, AfterValidator(_for_names)]

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from seed_assets.config.access import Address
 from seed_assets.config.functions import OwnFunction
-from seed_assets.config.patterns import NamePattern, ValuePattern
+from seed_assets.config.patterns import NamePattern, RulePattern, ValuePattern
 from seed_assets.config.values import Count, Model, OneOrMore, Positive, Some, Text, about
 
 FieldType = Literal["string", "int", "float", "decimal", "bool", "date", "datetime", "url", "json"]
@@ -52,7 +52,7 @@ class Field(Model):
     min: Text | None = about("A row with a lower value is suspect.", None)
     max: Text | None = about("A row with a higher value is suspect; `now` is the time of the fetch.", None)
     allowed: Annotated[OneOrMore[str], Some] | None = about("A row with any other value is suspect.", None)
-    pattern: ValuePattern | None = about("A row whose text does not match this expression is suspect.", None)
+    pattern: RulePattern | None = about("A row whose text does not match this expression is suspect.", None)
     case: Literal["lower", "upper"] | None = about("Changes the case of the text.", None)
     description: str = about("What the field means.", "")
     unit: str = about("The unit of its values.", "")

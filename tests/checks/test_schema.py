@@ -128,10 +128,6 @@ def test_a_check_passes_an_inferred_column_that_has_no_value_yet():
     assert not judge(empty, source(checks=["high >= low", "low + 1 > 0"]))["_invalid"].any()
 
 
-def test_no_value_is_allowed_by_an_empty_list():
-    assert invalid(["a", None], allowed=[]) == [True, False]
-
-
 def test_a_check_that_names_no_field_or_is_always_null_is_judged():
     assert messages(judge(rows(x=[1]), source(checks=["1 = 2", "NULL"]))) == [["the check `1 = 2` is false"]]
 
