@@ -126,10 +126,10 @@ def _keeping(place: Place, name: str, token: str) -> Iterator[None]:
         check(None, token)  # its successor may have taken its files away
         raise
     finally:
-        _held.pop(token, None)
-        # One that cannot be given back expires.
-        with suppress(ClusterError), postgres.borrowing(place) as link:
-            link.attempt(partial(_give_back, place, name, token), patience=10)
+        if _held.pop(token, None):  # a forked child has none
+            # One that cannot be given back expires.
+            with suppress(ClusterError), postgres.borrowing(place) as link:
+                link.attempt(partial(_give_back, place, name, token), patience=10)
 
 
 def _give_back(place: Place, name: str, token: str, connection: Connection) -> None:

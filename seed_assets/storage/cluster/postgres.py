@@ -33,7 +33,7 @@ SELECT set_config('search_path', $1, false), set_config('application_name', $1, 
 # Not `idle_in_transaction_session_timeout`, which misses a client that froze in the middle of a message.
 _EVICT = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-WHERE application_name IN ($1, 'seed_moving') AND usename = current_user AND xact_start IS NOT NULL
+WHERE application_name = $1 AND usename = current_user AND xact_start IS NOT NULL
 AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => $2)
 """
 _REFUSED = re.compile(r'authentication failed|no password supplied|pg_hba\.conf|(database|role) "[^"]*" does not exist')

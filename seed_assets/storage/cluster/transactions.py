@@ -64,7 +64,7 @@ class _Transaction:
         link.transactions += 1
 
     def run(self, statement: Statement) -> None:
-        self._link.attempt(lambda connection: self._resume(connection) and statement.run(connection))
+        self._link.attempt(lambda connection: statement.run(connection) if self._resume(connection) else None)
         self._done.append(statement)
 
     def commit(self) -> None:
