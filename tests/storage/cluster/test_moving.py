@@ -10,8 +10,11 @@ from seed_assets.datasets.dry_run import changes
 from seed_assets.errors import ClusterError, ConfigError
 from seed_assets.publishing import audit, outbox, subscriptions
 from seed_assets.server import tokens
+from seed_assets.sources.pruning import prune_source
 from seed_assets.storage import locks
 from seed_assets.storage.cluster import postgres
+from seed_assets.storage.pruning import Pruner
+from tests.support.crawls import crawl, serve, titles
 from tests.support.folder import Folder, fields
 from tests.support.publishing import Shop, goods
 
@@ -114,3 +117,19 @@ from {Folder.__module__} import Folder
 print(Folder(pathlib.Path(sys.argv[1])).collect("a").status, {{"redis", "psycopg", "psycopg2"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, folder.root], text=True) == "ok set()\n"
+
+
+def test_a_shared_seen_set_and_the_archive_s_index_move_too(cluster, site):
+    serve(site, a="both only_a", b="both", both="", only_a="")
+    shared = {"crawl": {"seen": "shop"}, "mode": "replace"}
+    alone(cluster)
+    crawl(cluster, f"{site.url}/a", "a", **shared)
+    cluster.settings()
+    crawl(cluster, f"{site.url}/b", "b", **shared)
+    assert titles(cluster, "b") == ["b"]
+    serve(site, a="only_a", only_a="a")
+    for id in "ab":
+        cluster.collect(id)
+    prune_source(cluster.root, "a", pruner := Pruner(before=1e12))
+    assert (pruner.files > 0, cluster.collect("a", mode="replay").status) == (True, "ok")
+    assert (titles(cluster, "a"), titles(cluster, "b")) == (["a", "only_a"], ["b", "both"])
