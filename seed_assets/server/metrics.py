@@ -1,10 +1,11 @@
 """Prometheus metrics, worked out from stored state each time, so that every server gives the same ones."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from seed_assets.publishing import outbox
@@ -13,6 +14,16 @@ from seed_assets.server.permissions import Caller
 from seed_assets.server.status import status
 from seed_assets.storage.status import Status, read_status
 
+if TYPE_CHECKING:
+    from seed_assets.orchestration.cluster.standing import Standing
+
+_OF_MACHINES = {
+    "steps": ("busy", "The steps that it is running."),
+    "slots": ("slots", "The steps that it has room for."),
+    "cpu_cores": ("load", "The cores that it and its steps keep busy."),
+    "memory_bytes": ("memory", "Its memory, with that of its steps."),
+    "pages_per_second": ("rate", "Its replies a second, of late."),
+}
 _OF_WORKERS = {
     "pages_per_second": ("rate", "Replies a second, over the last few seconds."),
     "queue_length": ("waiting", "Requests that are queued or in flight."),
@@ -39,6 +50,8 @@ class Metrics(Collector):
             ]
             yield _gauge(name, about, "source", sums)
         yield from self._of_sources(now["sources"])
+        if now["cluster"]:
+            yield from _of_cluster(now["cluster"])
         built = {name: part for name, part in now["datasets"].items() if part["status"]}
         for name, key, about in (
             ("quality_ratio", "quality", "The quality score of the last build."),
@@ -68,6 +81,25 @@ class Metrics(Collector):
         yield _gauge("source_errors", "The partitions that stand failed; 1 for a failed whole.", "source", errors)
         times = [(id, s.succeeded_at.timestamp()) for id, s in ran if s.succeeded_at]
         yield _gauge("source_success_timestamp_seconds", "When a run last succeeded.", "source", times)
+
+
+def _of_cluster(cluster: "Standing") -> Iterator[Metric]:
+    up = [worker for worker in cluster.workers if worker.name not in cluster.lost]
+    states = [(worker.name, worker in up) for worker in cluster.workers]
+    yield _gauge("cluster_worker_up", "0 for a worker that has missed its heartbeat.", "worker", states)
+    ages = [(worker.name, max(time.time() - worker.at, 0)) for worker in cluster.workers]
+    yield _gauge("cluster_worker_heartbeat_age_seconds", "The time since its last beat.", "worker", ages)
+    for name, (attribute, about) in _OF_MACHINES.items():
+        yield _gauge(f"cluster_worker_{name}", about, "worker", [(w.name, getattr(w, attribute)) for w in up])
+    for name, attribute in (("requests", "requests"), ("received_bytes", "bytes")):
+        counter = CounterMetricFamily(f"seed_cluster_worker_{name}", "Since it joined.", labels=["worker"])
+        for worker in up:
+            counter.add_metric([worker.name], getattr(worker, attribute))
+        yield counter
+    yield _gauge("cluster_redis_up", "1 if Redis answers.", "", [(cluster.queues is not None,)])
+    yield _gauge("cluster_queue_length", "Steps that wait for a worker.", "queue", (cluster.queues or {}).items())
+    leaders = [(cluster.leader, 1)] if cluster.leader else []
+    yield _gauge("cluster_leader", "1 for the `seed ui` whose daemon is active.", "process", leaders)
 
 
 def _gauge(name: str, about: str, labels: str, samples: Iterable[tuple[str | float, ...]]) -> Metric:

@@ -13,6 +13,7 @@ def status(caller: Caller) -> dict[str, Any]:
     datasets = caller.states_of(whole["datasets"])
     assets = {*(f"sources/{id}" for id in sources), *(f"datasets/{name}" for name in datasets)}
     return {
+        "cluster": whole["cluster"] if caller.is_admin else None,
         "workers": [beat for beat in whole["workers"] if caller.is_admin or beat.asset in assets],
         "sources": sources,
         "datasets": datasets,
