@@ -110,7 +110,9 @@ class ParseRule(Model):
     embedded: Text | None = about("CSS for the script of a page whose JSON is read in place of the page.", None)
     list_selector: OneOrMore[Text] = about("Where the records are; by default the whole document.", ())
     fields: tuple[FieldOrName, ...] = about("The columns to take; by default all, with inferred types.", ())
-    layout: Literal["rows", "columns"] = about("`columns` reads a JSON object of parallel arrays.", "rows")
+    layout: Literal["rows", "columns", "lines"] = about(
+        "`columns` reads a JSON object of parallel arrays; `lines`, each line of a text file.", "rows"
+    )
     unpivot: Unpivot | None = about("Turns columns of a table into rows.", None)
     sheet: Text | None = about("The sheet of a workbook.", None)
     header_row: Count | None = about("The line that has a table's header, where it is not found.", None)

@@ -25,13 +25,13 @@ from seed_assets.fetching.files import is_remote
 
 _MOST_SHEETS = 20
 _LOG = re.compile(r"[._]log(?:[.-][\d-]+)?(?:\.gz)?$")
-_LINES: Keys = {"header_row": 0, "delimiter": "tab", "fields": [{"name": "line", "selector": "."}]}
 
 
 def format_in(source: Source, limits: Limits, document: Document) -> Format:
     says_html = "html" in (document.content_type or "") or suffix_of(document.url) in ("html", "htm")
     as_file = source.model_copy(update={"source_type": "file"})
-    kind = format_of(document, document.url, Reading(as_file, ParseRule(), limits))
+    rule = ParseRule(layout="lines" if _is_plain_log(as_file, limits, document) else "rows")
+    kind = format_of(document, document.url, Reading(as_file, rule, limits))
     if kind == "xml" and says_html:
         as_page = source.model_copy(update={"source_type": "web_list"})
         return format_of(document, document.url, Reading(as_page, ParseRule(), limits))
@@ -51,16 +51,16 @@ def candidates(source: Source, limits: Limits, document: Document) -> list[Candi
 
 
 def _of_data(source: Source, limits: Limits, document: Document, kind: Format) -> Iterator[Candidate]:
+    if _is_plain_log(source, limits, document):
+        lines = _as_read(source, limits, document, {"layout": "lines"})
+        yield replace(lines, notes=("To cut a field out of each line, give it `selector: line` and a `regex`.",))
+        return
     if (
         kind in ("json", "jsonl", "gzip")
         and isinstance(page := Reader(source, ParseRule(), limits).open(document), JsonPage)
         and "jsonfeed.org" not in (page.value("version") or "")
     ):
         yield from json_lists.candidates(source, limits, document, {})
-        return
-    if kind in ("csv", "gzip") and _LOG.search(document.url) and not _has_names(source, limits, document):
-        lines = _as_read(source, limits, document, _LINES)
-        yield replace(lines, notes=("Each line is a record. To cut fields out of it, give each a `regex`.",))
         return
     try:
         whole = _as_read(source, limits, document, _xml_rule(source, limits, document) if kind == "xml" else {})
@@ -72,13 +72,16 @@ def _of_data(source: Source, limits: Limits, document: Document, kind: Format) -
         yield whole
 
 
-def _has_names(source: Source, limits: Limits, document: Document) -> bool:
-    """Whether it opens with the header of a table. The first line of a log has a time in it."""
-    try:
-        columns = read(source, ParseRule(), limits, document).page.columns
-    except SourceError:
+def _is_plain_log(source: Source, limits: Limits, document: Document) -> bool:
+    """Rather than JSON, or a table with a header. The first line of a plain log has a time in it."""
+    if not _LOG.search(document.url):
         return False
-    return len(columns) > 1 and not re.search(r"\d[:/-]\d|column_", " ".join(columns))
+    try:
+        page = read(source, ParseRule(), limits, document).page
+    except SourceError:
+        return True
+    has_header = len(page.columns) > 1 and not re.search(r"\d[:/-]\d|column_", " ".join(page.columns))
+    return not (isinstance(page, JsonPage) or has_header)
 
 
 def _xml_rule(source: Source, limits: Limits, document: Document) -> Keys:

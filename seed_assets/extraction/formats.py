@@ -59,6 +59,8 @@ def format_of(document: Document, name: str, reading: Reading) -> Format:
             f"the body is not JSON, HTML, XML, CSV, XLSX or Parquet, nor a gzip or zip of one: it starts {head[:8]!r}"
         )
     head = head.lstrip()
+    if reading.rule.layout == "lines" and root_of(head).lower() != b"html":
+        return "csv"
     if not head and isinstance(document.body, bytes) and len(document.body) <= _HEAD_BYTES:
         raise SourceError("the body is empty")
     claimed = (document.content_type or "").partition(";")[0].lower()

@@ -50,6 +50,16 @@ def test_a_log_gives_its_whole_lines(add, collected, folder, name):
     assert collected("line", "ORDER BY line") == [(line,) for line in LOG.splitlines()]
 
 
+@pytest.mark.parametrize("opening", ["[2024-03-15 10:00:01] ERROR", "<34>1 2024-03-15", "2024-03-15 10:00:01,123"])
+def test_a_log_loses_no_line_to_what_it_looks_like(add, collected, folder, opening):
+    add(
+        folder.write(
+            "app.log", f'{opening} failed: "x\n\tat a.B(B.java:1)\n\n# restart\n{opening} all is well again.\n'
+        )
+    )
+    assert collected() == [(4,)]
+
+
 @pytest.mark.parametrize("text", ['{"n": 1}\n{"n": 2}\n', "n,m\n1,a\n2,b\n"])
 def test_a_log_that_is_json_or_a_table_is_read_as_that(add, collected, folder, text):
     add(folder.write("app.log", text))

@@ -10,7 +10,10 @@ from seed_assets.extraction.html.text import text_of
 
 # The other links sort the index, or lead up from it.
 _ENTRIES = 'pre > a[href]:not([href^="?"]):not([href^="/"]):not([href^="../"])'
-_NOTE = 'These are the names of files. For their rows, add `detail: {url: "{link}", fields: [...]}` to `parse_rule`.'
+_NOTE = (
+    'These are links to files. For the rows in them, add `detail: {url: "{link}", fields: [...]}` to `parse_rule`, '
+    "and change `key` to the fields that identify such a row."
+)
 
 
 def candidates(tree: LexborHTMLParser) -> Iterator[Candidate]:

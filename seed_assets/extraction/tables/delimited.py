@@ -26,7 +26,7 @@ def read_delimited(
     document: Document, source_encoding: str | None, rule: ParseRule, skipped: list[Skipped]
 ) -> tuple[str, Iterator[Block]]:
     """The separator and the blocks."""
-    pieces = _pieces(document, source_encoding)
+    pieces = pieces_of(document, source_encoding)
     head, final = next(pieces)
     if final and not head.strip():
         raise SourceError("the file is empty: it has not even a header")
@@ -40,7 +40,7 @@ def read_delimited(
     return separator, _blocks(chain([(head, final)], pieces), separator.encode(), 2 if declared else 1)
 
 
-def _pieces(document: Document, source_encoding: str | None) -> Iterator[tuple[bytes, bool]]:
+def pieces_of(document: Document, source_encoding: str | None) -> Iterator[tuple[bytes, bool]]:
     """The text in UTF-8, and whether that is the last of it. The last piece is never small, as it holds any notes."""
     if isinstance(document.body, bytes):
         text = as_utf8(document.body, document.content_type, source_encoding, markup=False)

@@ -15,6 +15,7 @@ from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.tables.body import records
 from seed_assets.extraction.tables.columns import Heading, find_columns, names_of, wanted
 from seed_assets.extraction.tables.delimited import read_delimited
+from seed_assets.extraction.tables.lines import read_lines
 from seed_assets.extraction.tables.parquet import read_parquet
 from seed_assets.extraction.tables.selection import select
 
@@ -73,6 +74,8 @@ class TablePage:
 
             sheets = read_workbook(self.document, self.rule, self.limits, self.skipped)
             return (part for sheet in sheets for part in records([sheet], self.rule, self.skipped)), None
+        if self.rule.layout == "lines":
+            return read_lines(self.document, self.source.source_encoding), None
         separator, blocks = read_delimited(self.document, self.source.source_encoding, self.rule, self.skipped)
         return records(blocks, self.rule, self.skipped), "." if separator == "," else None
 
