@@ -74,6 +74,9 @@ def commit(
         except SourceError as error:
             # The walks stay staged, and go in when the config is mended.
             return _refused(project, source, keys, status, redact(str(error)))
+        counts = sum((walk.counts for walk in change.fresh), Counts())
+        if counts.suspect and not counts.sound:
+            warnings.append(f"every row of this run is suspect ({', '.join(memory.rules)}); `_issues` has the reasons")
         outcome = outcome_of(plan, keys, order, change.fresh)
         existing = set(all_keys(project, source)) if outcome.failures else set()
         memory.failures = {key: failure for key, failure in outcome.failures.items() if key in existing}
@@ -91,7 +94,7 @@ def commit(
     return SourceResult(
         *status_of(errors, good, outcome.down),
         requests=sum(result.requests for result in outcome.partitions.values()),
-        counts=sum((walk.counts for walk in change.fresh), Counts()),
+        counts=counts,
         partitions=outcome.partitions,
         rules=memory.rules,
         rows=memory.fill.records,

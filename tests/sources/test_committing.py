@@ -270,3 +270,10 @@ def test_a_cursor_in_a_text_field_compares_as_what_it_holds(folder, site, values
 def test_an_incremental_field_that_no_record_has_is_an_error(folder, site):
     folder.source("s", "api", site.page("/r", [{"id": 1}]), key="id", incremental={"field": "at", "param": "since"})
     assert 'needs the field "at"' in folder.collect("s").error
+
+
+def test_a_run_with_no_sound_row_says_which_rules_failed(folder):
+    folder.csv("rain", "file,mm\na,1\na,2\n", key="file")
+    assert folder.collect("rain").warnings == ("every row of this run is suspect (unique); `_issues` has the reasons",)
+    folder.csv("rain", "file,mm\na,1\na,2\nb,3\n", key="file")
+    assert folder.collect("rain").warnings == ()
