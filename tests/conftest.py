@@ -1,5 +1,8 @@
+import signal
+
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.cluster import ClusterFolder
 from tests.support.folder import Folder
@@ -9,6 +12,12 @@ from tests.support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws on the constants of whichever modules are imported, which depends on the tests that ran before.
+_no_constants = providers._local_constants
+providers._get_local_constants = lambda: _no_constants
+
+# A shell ignores Ctrl-C in a background job, and the commands that tests start and interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

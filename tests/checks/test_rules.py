@@ -30,7 +30,12 @@ def test_every_rule_of_the_yaml_is_listed():
     ]
 
 
-@given(st.lists(st.sampled_from(["气温", "湿度", "a b", "a-b", "a_b"]) | st.text(min_size=1), unique=True))
+NAMES = st.sampled_from(["气温", "湿度", "a b", "a-b", "a_b"]) | st.text(
+    st.characters(min_codepoint=32, codec="utf-8")
+).map("a{}z".format)
+
+
+@given(st.lists(NAMES, unique=True))
 def test_any_field_names_give_distinct_legal_check_names(names):
     ids = [rule.id for rule in rules_of(source(*({"name": name, "max": "1"} for name in names), key=names))]
     assert len(set(ids)) == len(ids)

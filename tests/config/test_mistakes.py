@@ -119,7 +119,7 @@ SOURCES = [
     (FIELDS + "    - {name: a, selecter: b}", 6, 'did you mean "selector"'),
     (FIELDS + "    - {type: int}", 6, '"name" is missing'),
     (FIELDS + "    - {name: a, regex: '(?<=a)b'}", 6, "look-behind"),
-    (FIELDS + "    - {name: a, pattern: '(a)\\1'}", 6, "back-references"),
+    (FIELDS + "    - {name: a, regex: '(a)\\1'}", 6, "back-references"),
     (FIELDS + "    - {name: a, regex: '(a'}", 6, "unclosed group"),
     (FIELDS + "    - {name: a, max: 100}", 6, 'set its "type"'),
     (FIELDS + "    - {name: a, type: int, max: lots}", 6, "does not fit"),
