@@ -9,8 +9,6 @@ import io
 import json
 import os
 import random
-import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -20,15 +18,15 @@ import time
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psutil
+import nginx
 import requests
+from measuring import BIN, compile_product, free_ports, seed
 
-SEED = Path(sys.executable).parent / "seed"
 PACKAGE = "/api/datasets/goods/versions/latest/download"
 PATHS = [
     PACKAGE,
@@ -40,36 +38,12 @@ PATHS = [
     "/datasets/goods",
 ]
 SOURCE = "source_type: file\nurl: goods.csv\nkey: id\ntarget_dataset: goods\n"
-NGINX = """daemon off; master_process off; pid {0}/nginx.pid; events {{}}
-http {{ access_log off; sendfile on; server {{ listen 127.0.0.1:{1}; root {0}/data/packages; }}
-client_body_temp_path {0}/t; proxy_temp_path {0}/t;
-fastcgi_temp_path {0}/t; uwsgi_temp_path {0}/t; scgi_temp_path {0}/t; }}"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def listening(command, port):
-    with subprocess.Popen(command) as process:
-        try:
-            while process.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield psutil.Process(process.pid)
-        finally:
-            process.terminate()
 
 
 def publish(root, round):
     rows = (f"{n},item {n},{n % 97 + round * (n % 10 == 0)}\n" for n in range(20_000))
     (root / "goods.csv").write_text("id,name,price\n" + "".join(rows))
-    done = subprocess.run([SEED, "run"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    seed(root, "run").run()
 
 
 def large_package(root, megabytes):
@@ -94,12 +68,11 @@ def download(url, token):
 
 
 def compare_downloads(root, url, token, server):
-    (root / "nginx.conf").write_text(NGINX.format(root, port := free_port()))
-    nginx = [shutil.which("nginx") or "/usr/sbin/nginx", "-c", root / "nginx.conf", "-e", root / "nginx.log"]
-    urls = (f"{url}/api/datasets/large/versions/latest/download", f"http://127.0.0.1:{port}/large/large_2025010101.zip")
     requests.get(f"{url}/healthz", timeout=60)
     memory = [server.memory_info().rss]
-    with listening(nginx, port) as peer, ThreadPoolExecutor(1) as pool:
+    with nginx.serving(root / "data/packages", root / "nginx") as stock, ThreadPoolExecutor(1) as pool:
+        urls = (f"{url}/api/datasets/large/versions/latest/download", f"{stock.plain}/large/large_2025010101.zip")
+        peer = stock.process
         began = [sum(process.cpu_times()[:2]) for process in (server, peer)]
         rounds = pool.submit(lambda: [[download(url, token) for url in urls] for _ in range(5)])
         while not rounds.done():
@@ -112,8 +85,8 @@ def compare_downloads(root, url, token, server):
     print(f"memory: {memory[0] / 2**20:.0f} MB before, {max(memory) / 2**20:.0f} MB at most")
 
 
-def client(url, token, stop, seed):
-    choose, results = random.Random(seed).choice, []
+def client(url, token, stop, number):
+    choose, results = random.Random(number).choice, []
     with requests.Session() as session:
         session.headers["Authorization"], session.trust_env = f"Bearer {token}", False
         while not stop.is_set():
@@ -136,7 +109,7 @@ def client(url, token, stop, seed):
 def load(root, url, token, clients, seconds):
     stop, began, published = threading.Event(), time.monotonic(), 0
     with ThreadPoolExecutor(clients) as pool:
-        running = [pool.submit(client, url, token, stop, seed) for seed in range(clients)]
+        running = [pool.submit(client, url, token, stop, number) for number in range(clients)]
         try:
             while time.monotonic() - began < seconds:
                 publish(root, published := published + 1)
@@ -159,15 +132,18 @@ def main():
     for option, default in (("--megabytes", 1000), ("--clients", 50), ("--seconds", 60)):
         parser.add_argument(option, type=int, default=default, help="0 leaves that part out")
     options = parser.parse_args()
+    compile_product()
     with tempfile.TemporaryDirectory() as scratch:
-        root, port = Path(scratch), free_port()
-        os.environ["SEED_HOME"] = scratch
+        root, port = Path(scratch), free_ports(1)[0]
         for name, text in (("sources/till", SOURCE), ("datasets/goods", "publish: {owner: shop}\n")):
             (file := root / f"config/{name}.yaml").parent.mkdir(parents=True)
             file.write_text(text)
-        create = [SEED, "token", "create", "--name", "benchmark", "--team", "shop", "--role", "admin"]
-        token, url = subprocess.check_output(create, text=True).strip(), f"http://127.0.0.1:{port}"
-        with listening([SEED, "serve", "--port", str(port)], port) as server:
+        create = [BIN / "seed", "token", "create", "--name", "benchmark", "--team", "shop", "--role", "admin"]
+        token, url = (
+            subprocess.check_output(create, env=os.environ | {"SEED_HOME": scratch}, text=True).strip(),
+            f"http://127.0.0.1:{port}",
+        )
+        with seed(root, "serve", "--port", port).listening(port) as server:
             if options.megabytes:
                 large_package(root, options.megabytes)
                 compare_downloads(root, url, token, server)
