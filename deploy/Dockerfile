@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t seed-assets .
-FROM python:3.12-slim AS build
+FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md dagster.yaml workspace.yaml ./
 COPY config config
@@ -7,7 +7,7 @@ COPY data/example data/example
 COPY seed_assets seed_assets
 RUN python -m venv /opt/seed && /opt/seed/bin/pip install --no-cache-dir ".[all]"
 
-FROM python:3.12-slim
+FROM python:3.11-slim
 # Sources with `render` need a browser: --build-arg PACKAGES=chromium
 ARG PACKAGES=""
 RUN apt-get update && apt-get install -y --no-install-recommends tini $PACKAGES && rm -rf /var/lib/apt/lists/*

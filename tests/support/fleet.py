@@ -120,15 +120,17 @@ class Fleet(ExitStack):
             (other / name).symlink_to(self.folder.root / name)
         return other
 
-    def workers(self, *names, **variables):
-        """Leaves just these up, each with one slot. Those that an earlier test started are used again."""
+    def workers(self, *names, slots=1, **variables):
+        """Leaves just these up. Those that an earlier test started are used again."""
         for name, worker in list(self._workers.items()):
             if name not in names and worker.process.poll() is None:
                 worker.interrupt()
             if worker.process.poll() is not None:
                 del self._workers[name]
         for name in set(names) - self._workers.keys():
-            self._workers[name] = self.start("worker", "--slots", "1", "--name", name, root=self.mount(), **variables)
+            self._workers[name] = self.start(
+                "worker", "--slots", str(slots), "--name", name, root=self.mount(), **variables
+            )
         for name in names:
             self._workers[name].says("has joined")
         return [self._workers[name] for name in names]

@@ -83,7 +83,7 @@ def jobs(fleet, website):
         "shown",
         "materialized",
     )
-    crawls = ("killed_crawl", "cut_off", "postgres")
+    crawls = ("killed_crawl", "long", "cut_off", "postgres")
     made = {id: Job(fleet, website, id, id in crawls) for id in (*tables, *crawls)}
     yield made
     for job in made.values():

@@ -181,15 +181,21 @@ def test_a_worker_that_is_cut_off_is_replaced_and_rejoins_and_ctrl_c_hands_its_s
     assert "c" not in [worker["name"] for worker in fleet.status()["workers"]]
 
 
-def test_a_worker_sees_edited_yaml_and_names_a_variable_that_it_lacks(fleet, website):
-    folder = fleet.folder
-    fleet.workers("a")
+def test_beside_a_long_crawl_a_worker_runs_edited_yaml_and_names_a_variable_that_it_lacks(fleet, jobs, website):
+    folder, job = fleet.folder, jobs["long"]
+    fleet.workers("wide", slots=4)
+    run = fleet.run(job.id)
+    job.is_stuck_on("wide")
     folder.source("edited", "api", website.page("/edited", [{"n": 1}]), headers={"X-Key": "${ONLY_HERE}"})
     failed = fleet.start("run", "--json", "edited", ONLY_HERE="yes").result(status=1)["sources"]["edited"]
-    assert "worker a cannot run it" in failed["error"]
+    assert "worker wide cannot run it" in failed["error"]
     assert "ONLY_HERE" in failed["error"]
     folder.source("edited", "api", website.url + "/edited")
     assert fleet.run("edited").result()["sources"]["edited"]["sound"] == 1
+    assert fleet.status()["queues"] == {"steps": 0, "helpers": 30}
+    job.gate.set()
+    run.result()
+    assert job.has_every_row_once()
 
 
 def test_the_password_is_in_no_file_log_or_history(fleet, history):
