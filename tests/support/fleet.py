@@ -116,8 +116,8 @@ class Fleet(ExitStack):
         other = self.scratch / f"mount-{len(self.machines)}"
         other.mkdir()
         (self.folder.root / "data").mkdir(exist_ok=True)
-        for name in ("config", "data", ".env"):
-            (other / name).symlink_to(self.folder.root / name)
+        for path in self.folder.root.iterdir():
+            (other / path.name).symlink_to(path)
         return other
 
     def workers(self, *names, slots=1, **variables):
