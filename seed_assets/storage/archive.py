@@ -215,7 +215,7 @@ class Archive:
         )
         with replacing(self._folder / file) as draft:
             frame.with_columns(instant(pl.col("fetched_at"))).write_parquet(
-                draft, compression_level=1, statistics=False, row_group_size=span
+                draft, compression_level=1, statistics=False, row_group_size=span, metadata=bodies.FORMAT
             )
         return [(self._source, sha256, file, row, span) for sha256, row in new.items()]
 

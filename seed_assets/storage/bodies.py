@@ -12,6 +12,7 @@ from seed_assets.errors import SourceError
 from seed_assets.storage import paths
 from seed_assets.storage.files import replacing
 
+FORMAT = {"format": "1"}  # of every Parquet file in the archive
 _PART_BYTES = 16 * 2**20
 
 
@@ -32,7 +33,7 @@ def write(folder: Path, body: Path, sha256: str) -> None:
     for number, part in enumerate(_parts(body)):
         digest.update(part)
         with replacing(folder / f"{number:06}.parquet") as draft:
-            pl.DataFrame({"body": [part]}).write_parquet(draft, compression_level=1, statistics=False)
+            pl.DataFrame({"body": [part]}).write_parquet(draft, compression_level=1, statistics=False, metadata=FORMAT)
     if digest.hexdigest() != sha256:
         for part_file in folder.glob("*.parquet"):
             part_file.unlink()

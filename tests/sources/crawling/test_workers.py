@@ -35,9 +35,9 @@ def tree(site, size, before=lambda n: time.sleep(0.002)):
     return site.page("/p", node) + "?n=1"
 
 
-def shared(folder, run="first", shares=(0, 1, 2)):
+def shared(folder, run="first", shares=(0, 1, 2), progresses=None):
     project = folder.load()
-    job, progresses = (project, project.sources["pages"], [""], "due", run), [Progress() for _ in shares]
+    job, progresses = (project, project.sources["pages"], [""], "due", run), progresses or [Progress() for _ in shares]
     with ThreadPoolExecutor() as threads:
         list(threads.map(lambda share, progress: collect(*job, progress, (share, 3)), shares, progresses))
     return commit(*job, Progress()), progresses
@@ -45,8 +45,13 @@ def shared(folder, run="first", shares=(0, 1, 2)):
 
 def test_the_shares_of_a_run_make_one_walk(folder, site):
     rule = {"fields": fields(title={"selector": "h1"}, kind={"value": "page"})}
-    folder.source("pages", "crawl", tree(site, 200), parse_rule=rule, key="kind", concurrency=12)
-    result, progresses = shared(folder)
+    progresses = [Progress() for _ in range(3)]
+
+    def slow_until_shared(n):
+        time.sleep(0.002 if sum(progress.requests > 0 for progress in progresses) > 1 else 0.3)
+
+    folder.source("pages", "crawl", tree(site, 200, slow_until_shared), parse_rule=rule, key="kind", concurrency=12)
+    result, _ = shared(folder, progresses=progresses)
     assert sum(progress.requests > 0 for progress in progresses) > 1
     assert (result.status, result.requests, result.counts.suspect, result.counts.records) == ("ok", 200, 200, 200)
     assert asked_once(site)
