@@ -5,6 +5,7 @@ Nothing here may run a polars or DuckDB query: their threads do not survive a fo
 
 import gc
 import importlib
+import sys
 from contextlib import suppress
 
 _MODULES = (
@@ -56,3 +57,5 @@ gc.freeze()
 gc.enable()
 # A page or a reply makes thousands of objects that all go with it, so there is little use in looking for cycles often.
 gc.set_threshold(10_000)
+# The thread that cleans and stores waits this long for the GIL after each of its many calls into polars.
+sys.setswitchinterval(0.001)

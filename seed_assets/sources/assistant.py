@@ -17,7 +17,7 @@ from seed_assets.sources.replies import Reply
 
 BUSY_SECONDS, BUSY_SHARE = 0.2, 0.5  # a worker that uses so much of a core for so long is given help
 
-_HELD_BYTES = 2 * 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
+_HELD_BYTES = 6 * 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
 _PATIENCE = 30  # seconds
 
 Open = Callable[[Reply], Page | None]
