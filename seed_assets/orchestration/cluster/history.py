@@ -33,7 +33,7 @@ def engine_of(place: Place, name: str, admit: Callable[[Any], None] = lambda _: 
         while True:
             try:
                 connection = psycopg2.connect(
-                    **postgres._DEFAULTS | conninfo_to_dict(place.postgres) | {"application_name": name}
+                    **postgres.DEFAULTS | conninfo_to_dict(place.postgres) | {"application_name": name}
                 )
                 connection.autocommit = True
                 with connection.cursor() as cursor:

@@ -23,7 +23,7 @@ Rows = Iterable[Any]
 
 _MOST_IDLE = 4
 # A cut cable sends no word, so the system has to ask.
-_DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+DEFAULTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 _SESSION = """
 SELECT set_config('search_path', $1, false), set_config('application_name', $1, false),
        set_config('lock_timeout', '1s', false), set_config('default_transaction_isolation', 'read committed', false),
@@ -73,7 +73,7 @@ class Link:
 
     def _connect(self) -> Connection:
         place = self._place
-        options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(place.postgres) | {"client_encoding": "utf8"}
+        options: dict[str, Any] = DEFAULTS | conninfo_to_dict(place.postgres) | {"client_encoding": "utf8"}
         self._connection = connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **options)
         outages.reached.add(place.postgres)
         if not connection.execute(_SESSION, [place.schema]).fetchall()[0][-1] and place.id != "moving":
