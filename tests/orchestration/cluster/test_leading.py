@@ -5,10 +5,13 @@ import signal
 import socket
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import requests
 
 from seed_assets.storage.status import SourceStatus, write_status
 from tests.support.fleet import eventually
+
+pytestmark = pytest.mark.drill
 
 LEADS, STANDS_BY = "now the leader", "Standing by"
 BACKFILL = """mutation($keys: [String!]) {

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.fleet import eventually
@@ -12,6 +13,7 @@ from tests.support.served import Served
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
 
+@pytest.mark.drill
 def test_any_server_shows_the_workers_and_has_every_metric_of_the_dashboard(fleet, jobs):
     job = jobs["shown"]
     fleet.workers("a")

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.fleet import HEARTBEAT, PASSWORD, Cable, eventually
 
+pytestmark = pytest.mark.drill
+
 queues = pytest.importorskip("seed_assets.orchestration.cluster.queues", reason="the extra `cluster` is not installed")
 
 
