@@ -55,7 +55,5 @@ with suppress(Exception):  # a step whose job cannot be resolved will say so too
     _prepare_steps()
 gc.freeze()
 gc.enable()
-# A page or a reply makes thousands of objects that all go with it, so there is little use in looking for cycles often.
-gc.set_threshold(10_000)
 # The thread that cleans and stores waits this long for the GIL after each of its many calls into polars.
 sys.setswitchinterval(0.001)
