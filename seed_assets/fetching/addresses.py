@@ -64,3 +64,10 @@ class Addresses:
         if host not in self._resolved:
             self._resolved[host] = [is_private(address) for address in addresses_of(host)]
         return self._resolved[host]
+
+
+class LentSocket(socket.socket):
+    """For libcurl's open-socket callback: pycurl takes a copy of the descriptor, and drops this one unclosed."""
+
+    def __del__(self) -> None:
+        self.close()

@@ -186,7 +186,7 @@ class Handle:
             self._met_private = True
             return int(pycurl.SOCKET_BAD)
         try:
-            return socket.socket(to.family, to.socktype, to.protocol)
+            return addresses.LentSocket(to.family, to.socktype, to.protocol)
         except OSError:
             return int(pycurl.SOCKET_BAD)
 

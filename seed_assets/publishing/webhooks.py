@@ -8,7 +8,7 @@ import ada_url
 import pycurl
 from standardwebhooks import Webhook
 
-from seed_assets.fetching.addresses import Addresses, is_private
+from seed_assets.fetching.addresses import Addresses, LentSocket, is_private
 from seed_assets.fetching.authorities import authorities
 from seed_assets.publishing.errors import Gone, Invalid, Undelivered
 
@@ -36,7 +36,7 @@ def post(url: str, secret: str | None, event_id: str, body: str, public_only: bo
         if is_private(target.addr[0]):
             refused.append(target.addr[0])
             return pycurl.SOCKET_BAD
-        return socket.socket(target.family, target.socktype, target.protocol)
+        return LentSocket(target.family, target.socktype, target.protocol)
 
     curl, (bundle, folder) = pycurl.Curl(), authorities()
     options: dict[int, Any] = {

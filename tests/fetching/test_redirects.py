@@ -186,3 +186,8 @@ def test_the_rule_judges_the_target_and_not_the_proxy(client, public, inner, mon
     fetcher = client(public.url)
     assert fetcher.get(public.url + "/a", linked_from=public.url).response.body == b"proxied"
     assert fetcher.get(inner.url + "/a", linked_from=public.url).forbidden
+
+
+def test_a_public_link_to_another_public_host_opens_a_connection_and_leaves_no_socket_open(client, public, other_site):
+    url = public.page("/away", Answer(status=302, headers={"Location": other_site.page("/there", b"there")}))
+    assert client(url).get(url).response.body == b"there"
