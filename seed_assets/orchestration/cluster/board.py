@@ -119,9 +119,10 @@ def beat(place: Place, alive: Sequence[str]) -> None:
     _ask(place, "UPDATE @steps SET beat_at = now() WHERE id = ANY($1)", list(alive), patience=0)
 
 
-def end(place: Place, id: str, ending: Ending, patience: float | None = None) -> None:
-    query = "UPDATE @steps SET ending = $2 WHERE id = $1 AND ending IS NULL"
-    _ask(place, query, id, msgspec.json.encode(ending).decode(), patience=patience)
+def end(place: Place, id: str, ending: Ending, patience: float | None = None) -> bool:
+    """Whether a run still wanted the step. Its first ending stands."""
+    query = "UPDATE @steps SET ending = coalesce(ending, $2) WHERE id = $1 RETURNING id"
+    return bool(_ask(place, query, id, msgspec.json.encode(ending).decode(), patience=patience))
 
 
 def pieces(place: Place, run: str, asset: str, share: int, count: int) -> Iterator[int]:

@@ -34,7 +34,6 @@ class _Step:
     traffic: tuple[int, int] = (0, 0)  # requests and bytes
     reports: int = 0
     sign: object = None
-    is_unwanted: bool = False
 
     def is_alive(self) -> bool:
         """One long call into a library can keep it from reporting, but that uses the processor."""
@@ -94,7 +93,6 @@ class Worker:
             self._is_cut_off = False
             self._say("Back in the cluster.")
         for id in steps.keys() - wanted:
-            steps[id].is_unwanted = True
             steps[id].kill()
         usage = self._meter.read()
         beat = heartbeats.Worker(
@@ -111,9 +109,10 @@ class Worker:
             self._say(f"{what}: began")
             ending = self._follow(step, self._start(step, task))
             if not self._is_leaving:
-                board.end(self._place, id, ending)
+                # An unwanted step may end by itself, on finding its work gone, before the next beat ends it.
+                is_wanted = board.end(self._place, id, ending)
                 said = ending.reason or f"ended after {time.monotonic() - began:.1f} s"
-                self._say(f"{what}: {'is no longer wanted of this worker' if step.is_unwanted else said}")
+                self._say(f"{what}: {said if is_wanted else 'is no longer wanted of this worker'}")
         finally:
             step.kill()
             del self._steps[id]
