@@ -93,8 +93,7 @@ def redact(text: str) -> str:
     known = _known
     if "@" in text:
         text = _PASSWORD_IN_URL.sub(lambda m: m[0] if m[2].startswith("${") else f"://{m[1]}:${{password}}@", text)
-    found = [spelling for spelling in known.markers if spelling in text]
-    if not found:
+    if not (found := known.markers and [spelling for spelling in known.markers if spelling in text]):
         return text
     # A marker matches first and stands for itself, so that a second pass changes nothing.
     choices = [r"\$\{\w+\}", *(known.patterns[spelling] for spelling in sorted(found, key=len, reverse=True))]

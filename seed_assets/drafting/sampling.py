@@ -1,10 +1,11 @@
 """Fetches a few replies and tries rules on them, with the fetcher and readers of a run."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
+import msgspec
 import polars as pl
 
 from seed_assets.config.project import Project
@@ -74,7 +75,7 @@ class Sampler:
         if not self._is_home(call.url):
             where = "on another site" if is_remote(self._home) else "on the network, and this is a saved file"
             raise FetchError(f"it is {where}")
-        return self.fetch(replace(call, may_follow=self._is_home))
+        return self.fetch(msgspec.structs.replace(call, may_follow=self._is_home))
 
     def _is_home(self, url: str) -> bool:
         if not (is_remote(url) and is_remote(self._home)):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import chain, repeat
 from typing import TypeAlias
 
+import msgspec
 import polars as pl
 
 from seed_assets.config.rule import Field
@@ -39,8 +40,7 @@ class FrameChunk:
         return hash(tuple(self.frame.hash_rows())) if self.frame.width else 0
 
 
-@dataclass(frozen=True, slots=True)
-class CellChunk:
+class CellChunk(msgspec.Struct, frozen=True, gc=False):
     """Plain lists, because a frame for each small page would cost more than parsing it."""
 
     count: int

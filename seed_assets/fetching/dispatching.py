@@ -1,7 +1,7 @@
 """Jobs over HTTP: the one place where the policies meet."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from seed_assets.config.access import FormLogin
@@ -120,9 +120,9 @@ class Dispatcher:
             self._queues.wake_at = 0
         return bool(ready)
 
-    def drive(self, until: float, bell: int | None = None) -> bool:
-        """Waits for the network, or for the descriptor `bell`, at most once."""
-        exchanges = self._transport.drive(min(until, self._queues.wake_at) - time.monotonic(), bell)
+    def drive(self, until: float, bells: Sequence[int] = ()) -> bool:
+        """Waits for the network, or for the descriptors `bells`, at most once."""
+        exchanges = self._transport.drive(min(until, self._queues.wake_at) - time.monotonic(), bells)
         for job, exchange in exchanges:
             self._settle(job, exchange)
         return bool(exchanges)

@@ -83,8 +83,11 @@ class Fetcher:
         self.pending -= 1
         return attempts
 
-    def poll(self, timeout: float) -> list[tuple[object, Outcome]]:
-        """Returns as soon as any request has its outcome, or none is pending, and after `timeout` at the latest."""
+    def poll(self, timeout: float, bell: int | None = None) -> list[tuple[object, Outcome]]:
+        """Returns as soon as any request has its outcome, or none is pending, and after `timeout` at the latest.
+
+        With a `bell` it waits only once, and no longer than until that descriptor can be read.
+        """
         deadline = time.monotonic() + timeout
         if self._files:
             request, ticket = self._files.popleft()
@@ -92,12 +95,12 @@ class Fetcher:
         try:
             self._start_ready()
             while self.pending:
-                bell = self._renderer.bell if self._renderer else None
-                self._dispatcher.drive(0 if self._finished else deadline, bell)
+                bells = [each for each in (bell, self._renderer.bell if self._renderer else None) if each is not None]
+                self._dispatcher.drive(0 if self._finished else deadline, bells)
                 # What takes the freed places is sent before returning, to be under way while the caller is busy.
                 if self._start_ready() and self._finished and self._dispatcher.drive(0):
                     self._start_ready()
-                if self._finished or time.monotonic() >= deadline:
+                if self._finished or bell is not None or time.monotonic() >= deadline:
                     break
         except OSError as error:
             raise SourceError(f"cannot keep the state of requests in {paths.state_dir(self._root)}: {error}") from error

@@ -115,8 +115,7 @@ class Handle:
         self._body, self.deadlines = Body(self.route.limit, self._spool), deadlines
         self._lines.clear()
         curl.setopt(pycurl.URL, url)
-        write_html = functools.partial(self._body.write_html, functools.partial(_headers, self._lines))
-        curl.setopt(pycurl.WRITEFUNCTION, write_html if self.route.limit.only_html else self._body.write)
+        curl.setopt(pycurl.WRITEFUNCTION, self._write_html if self.route.limit.only_html else self._body.write)
         if message != self._message:
             self._message = message
             curl.setopt(pycurl.HTTPHEADER, message.headers)
@@ -159,6 +158,9 @@ class Handle:
     def abandon(self) -> None:
         self._body.discard()
 
+    def _write_html(self, chunk: bytes) -> int | None:
+        return self._body.write_html(lambda: _headers(self._lines), chunk)
+
     def _fault(self, code: int, detail: str) -> tuple[Fault, str]:
         if self._met_private and code in (pycurl.E_COULDNT_CONNECT, pycurl.E_ABORTED_BY_CALLBACK):
             return Fault.FORBIDDEN, PRIVATE
@@ -198,21 +200,28 @@ class Handle:
 
 def _are_whole(lines: list[bytes]) -> bool:
     """Whether the last block of headers has its blank line. That of a proxy's tunnel comes before it."""
-    ends = (line for line in reversed(lines) if line in (b"\r\n", b"\n") or line.startswith(b"HTTP/"))
-    return next(ends, b"").isspace()
+    for line in reversed(lines):
+        if line in (b"\r\n", b"\n") or line.startswith(b"HTTP/"):
+            return line.isspace()
+    return False
 
 
 def _headers(lines: list[bytes]) -> dict[str, str]:
-    block = b"".join(lines)
-    try:
-        text = block.decode()
-    except UnicodeDecodeError:
-        text = block.decode("latin-1")
     headers: dict[str, str] = {}
-    # Interim replies, and a proxy's, come before the real one.
-    for line in text.rpartition("\nHTTP/")[2].split("\n")[1:]:
-        name, colon, value = line.partition(":")
-        if colon:
-            name, value = name.lower(), value.strip()
+    for name, value in map(_header, lines):
+        if name:
             headers[name] = f"{headers[name]}, {value}" if name in headers and name != "location" else value
+        elif name is None:
+            headers.clear()  # Interim replies, and a proxy's, come before the real one.
     return headers
+
+
+@functools.lru_cache(256)  # A host says much the same in every reply.
+def _header(line: bytes) -> tuple[str | None, str]:
+    """The name is None for the line that starts a reply, and empty for any other that is no header."""
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        text = line.decode("latin-1")
+    name, colon, value = text.partition(":")
+    return None if text.startswith("HTTP/") else name.lower() if colon else "", value.strip()

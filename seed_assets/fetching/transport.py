@@ -3,7 +3,7 @@
 import select
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -49,12 +49,12 @@ class Transport(Generic[T]):
         self._busy[handle.curl] = (handle, tag)
         self._multi.add_handle(handle.curl)
 
-    def drive(self, timeout: float, bell: int | None = None) -> list[tuple[T, Exchange]]:
-        """Waits for the network or the descriptor `bell` at most once, and may come back early with nothing."""
+    def drive(self, timeout: float, bells: Sequence[int] = ()) -> list[tuple[T, Exchange]]:
+        """Waits for the network or the descriptors `bells` at most once, and may come back early with nothing."""
         finished = self._advance()
         if finished or timeout <= 0:
             return finished
-        self._wait(min(timeout, _LOOK_EVERY), bell)
+        self._wait(min(timeout, _LOOK_EVERY), bells)
         return self._advance()
 
     def abort(self, tag: T) -> None:
@@ -71,7 +71,7 @@ class Transport(Generic[T]):
         self._multi.close()
         self.cookies.close()
 
-    def _wait(self, seconds: float, bell: int | None) -> None:
+    def _wait(self, seconds: float, bells: Sequence[int]) -> None:
         if (held := self._resume_at - time.monotonic()) > 0:
             time.sleep(min(seconds, held))
             self._clock.skip()
@@ -83,7 +83,7 @@ class Transport(Generic[T]):
         readable, writable, broken = self._multi.fdset()
         if self._busy and not readable and not writable:
             seconds = min(seconds, 0.002)  # There is nothing to wait on while a name is looked up.
-        select.select(readable if bell is None else [*readable, bell], writable, broken, seconds)
+        select.select([*readable, *bells], writable, broken, seconds)
         self._clock.tick(seconds)
 
     def _advance(self) -> list[tuple[T, Exchange]]:

@@ -61,3 +61,6 @@ def _from_dotenv(root: Path) -> str | None:
 def set_defaults() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")
+    # Or the C library gives a page's memory back to the system after each, which can double the time to parse it.
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(64 * 2**20))
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(4 * 2**20))

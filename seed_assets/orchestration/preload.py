@@ -54,6 +54,7 @@ _import(_MODULES)
 with suppress(Exception):  # a step whose job cannot be resolved will say so too
     _prepare_steps()
 gc.freeze()
+gc.set_threshold(20_000)  # What a page is made of is then gone before it is looked at.
 gc.enable()
 # The thread that cleans and stores waits this long for the GIL after each of its many calls into polars.
 sys.setswitchinterval(0.001)

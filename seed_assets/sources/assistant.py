@@ -1,74 +1,82 @@
-"""A second process that reads detail pages for a worker that they keep busy. It stores nothing."""
+"""A second process that reads pages for a worker that they keep busy. It stores nothing.
+
+Pages go to it through memory that the two share, as a socket would cost a quarter of what reading them does.
+"""
 
 import asyncio
+import mmap
+import select
 import socket
+import struct
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from typing import Self
+from typing import Generic, NamedTuple, TypeVar
 
-from seed_assets.extraction.page import Chunk, Page, Skipped
-from seed_assets.sources.replies import Reply
+import msgspec
 
-BUSY_SECONDS, BUSY_SHARE = 0.2, 0.5  # a worker that uses so much of a core for so long is given help
+from seed_assets.extraction.page import Document
 
-_HELD_BYTES = 6 * 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
+T = TypeVar("T")
+
+BUSY_SECONDS, BUSY_SHARE = 0.1, 0.5  # a worker that uses so much of a core for so long is given help
+
+_QUESTION_BYTES = 2**20
+_HELD_BYTES = 4 * 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
+_RING_BYTES = 10 * 2**20  # Only half is ever in use, so a question that starts again from the top overwrites none.
+_MOST_ASKED = 64  # so that the socket has room for the place of each
 _PATIENCE = 30  # seconds
+_PLACE = struct.Struct("II")
+_ENCODER = msgspec.msgpack.Encoder()
 
-Open = Callable[[Reply], Page | None]
-
-
-@dataclass(slots=True)
-class Read:
-    base_url: str
-    chunks: list[Chunk]
-    skipped: list[Skipped]
-    columns: Collection[str]
+_Page = tuple[int, str, bytes, str | None, float]  # its reader, and a Document
 
 
-class Assistant:
-    def __init__(self, openers: Sequence[Open]) -> None:
-        self._openers = openers
-        self._thread = ThreadPoolExecutor(1, "assistant")
-        self._process: subprocess.Popen[bytes] | None = None
-        self._is_ready = False
+class _Question(NamedTuple, Generic[T]):
+    futures: list[asyncio.Future[T | None]]
+    size: int
+    timer: asyncio.TimerHandle
+
+
+class Assistant(ExitStack, Generic[T]):
+    """For one event loop. The readers, and what they give, must pickle."""
+
+    def __init__(self, readers: Sequence[Callable[[Document], T]]) -> None:
+        super().__init__()
+        self._readers = readers
+        self._is_started = self._is_ready = False
         self._since = time.monotonic(), time.thread_time()
-        self._waiting: dict[asyncio.Future[Read | None], tuple[int, Reply]] = {}
-        self._held = 0
+        self._pages: list[_Page] = []  # of this turn of the loop
+        self._futures: list[asyncio.Future[T | None]] = []
+        self._asked: deque[_Question[T]] = deque()
+        self._held = self._unsent = self._at = 0
+        self._question = bytearray()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-            self._thread.shutdown(cancel_futures=True)
-            self._line.close()
-
-    async def read(self, opener: int, reply: Reply) -> Read | None:
-        """None leaves the page to the caller, as is any that cannot be read: the error is then raised in its place."""
-        body = reply.document.body
-        if not self._process and self._is_busy():
+    def read(self, reader: int, document: Document) -> asyncio.Future[T | None] | None:
+        """None, now or later, leaves the page to the caller, who then meets any error in it for itself."""
+        if not self._is_started and self._is_busy():
             self._start()
-        if not self._is_ready or self._held > _HELD_BYTES or not isinstance(body, bytes):
+        body = document.body
+        if not (isinstance(body, bytes) and self._has_room(len(body))):
             return None
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._send)
-        future = loop.create_future()
-        self._waiting[future] = opener, reply
-        self._held += len(body)
-        try:
-            read: Read | None = await future
-        finally:
-            self._held -= len(body)
-        return read
+        if not self._pages:
+            self._loop.call_soon(self._send)
+        self._pages.append((reader, document.url, body, document.content_type, document.fetched_at))
+        self._futures.append(future := self._loop.create_future())
+        self._unsent += len(body)
+        if self._unsent >= _QUESTION_BYTES:
+            self._send()
+        return future
+
+    def _has_room(self, size: int) -> bool:
+        if self._asked and (not self._is_ready or self._held + self._unsent + size > _HELD_BYTES):
+            self._receive()
+        return self._is_ready and self._held + self._unsent + size <= _HELD_BYTES
 
     def _is_busy(self) -> bool:
         (then, used), now = self._since, time.monotonic()
@@ -78,55 +86,87 @@ class Assistant:
         return self._since[1] - used >= BUSY_SHARE * (now - then)
 
     def _start(self) -> None:
+        self._is_started, self._loop = True, asyncio.get_running_loop()
         ours, theirs = socket.socketpair()
-        with ours, theirs, suppress(OSError):
+        with ours, theirs, suppress(OSError), tempfile.TemporaryFile(buffering=0) as file:
+            file.write(bytes(_RING_BYTES))  # A full disk is then an error here, and no signal later.
+            self._ring = self.enter_context(mmap.mmap(file.fileno(), 0))
             # Not a fork, which the threads of polars would not survive.
-            words = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-            self._process = subprocess.Popen(
-                words, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            words = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({file.fileno()})"]
+            quiet = subprocess.DEVNULL
+            process = subprocess.Popen(
+                words, stdin=theirs.fileno(), stdout=quiet, stderr=quiet, pass_fds=[file.fileno()]
             )
-            self._line = Connection(ours.detach())
-            self._thread.submit(self._ask, self._openers)
+            self.enter_context(process)
+            self.callback(process.kill)
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", _PATIENCE, 0))
+            self._line = self.enter_context(Connection(ours.detach()))
+            theirs.close()
+            self._line.send(self._readers)
+            self._loop.add_reader(self._line.fileno(), self._receive)
+            self.callback(self._stop_listening)
+            self._expect([], 0)
 
     def _send(self) -> None:
-        """All the pages of one turn of the loop go together, which costs little more than one."""
-        waiting, self._waiting = self._waiting, {}
+        """The pages of one turn of the loop go together, which costs little more than one."""
+        pages, futures, self._pages, self._futures, self._unsent = self._pages, self._futures, [], [], 0
+        with suppress(OSError, UnicodeError):
+            _ENCODER.encode_into(pages, self._question)
+            size = len(self._question)
+            if pages and self._is_ready and self._held + size <= _RING_BYTES // 2 and len(self._asked) < _MOST_ASKED:
+                start = self._at if self._at + size <= _RING_BYTES else 0
+                self._at = start + size
+                self._ring[start : self._at] = self._question
+                self._line.send_bytes(_PLACE.pack(start, size))
+                self._expect(futures, size)
+                return
+        _hand_out(futures, ())
 
-        def hand_out(answer: asyncio.Future[list[Read | None]]) -> None:
-            reads = [] if answer.cancelled() or answer.exception() else answer.result()
-            for future, read in zip(waiting, reads or [None] * len(waiting), strict=True):
-                if not future.done():
-                    future.set_result(read)
+    def _expect(self, futures: list[asyncio.Future[T | None]], size: int) -> None:
+        self._asked.append(_Question(futures, size, self._loop.call_later(_PATIENCE, self.close)))
+        self._held += size
 
-        loop = asyncio.get_running_loop()
-        loop.run_in_executor(self._thread, self._ask, list(waiting.values())).add_done_callback(hand_out)
+    def _receive(self) -> None:
+        if not select.select([self._line], [], [], 0)[0]:
+            return
+        try:
+            answers = self._line.recv()
+        except (OSError, EOFError):
+            self.close()  # One that has died or stalled is not asked again.
+            return
+        question, self._is_ready = self._asked.popleft(), True
+        question.timer.cancel()
+        self._held -= question.size
+        _hand_out(question.futures, answers)
 
-    def _ask(self, question: object) -> list[Read | None]:
-        """An assistant that has died or stalled is not asked again."""
-        assert self._process
-        with suppress(OSError, EOFError):
-            self._line.send(question)
-            if self._line.poll(_PATIENCE):
-                reads: list[Read | None] = self._line.recv()
-                self._is_ready = True
-                return reads
+    def _stop_listening(self) -> None:
         self._is_ready = False
-        self._process.kill()
-        return []
+        self._loop.remove_reader(self._line.fileno())
+        while self._asked:
+            question = self._asked.pop()
+            question.timer.cancel()
+            _hand_out(question.futures, ())
 
 
-def serve() -> None:
+def _hand_out(futures: Sequence[asyncio.Future[T | None]], answers: Sequence[T | None]) -> None:
+    for future, answer in zip(futures, answers or [None] * len(futures), strict=True):
+        if not future.done():
+            future.set_result(answer)
+
+
+def serve(file: int) -> None:
     """It ends with an EOFError when the worker does."""
-    line = Connection(sys.stdin.fileno())
-    openers = line.recv()
-    pages: list[tuple[int, Reply]] = []
+    line, ring = Connection(sys.stdin.fileno()), memoryview(mmap.mmap(file, 0))
+    readers, decoder = line.recv(), msgspec.msgpack.Decoder(list[_Page])
+    pages: list[_Page] = []
     while True:
-        line.send([_read(openers[opener], reply) for opener, reply in pages])
-        pages = line.recv()
+        line.send([_read(readers[page[0]], Document(*page[1:])) for page in pages])
+        start, size = _PLACE.unpack(line.recv_bytes())
+        pages = decoder.decode(ring[start : start + size])
 
 
-def _read(opener: Open, reply: Reply) -> Read | None:
-    with suppress(Exception):
-        if page := opener(reply):
-            return Read(page.base_url, list(page.chunks(False)), page.skipped, list(page.columns))
-    return None
+def _read(reader: Callable[[Document], T], document: Document) -> T | None:
+    try:
+        return reader(document)
+    except Exception:
+        return None

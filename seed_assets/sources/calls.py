@@ -1,12 +1,13 @@
 """The first requests of a partition, with their placeholders filled."""
 
 import copy
-import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import replace
 
 from seed_assets.config.rule import Detail
 from seed_assets.config.secrets import redact, reveal
@@ -21,8 +22,7 @@ from seed_assets.storage import paths
 from seed_assets.storage.walks import Walk
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     """A request that paging can still add to."""
 
     url: str
@@ -37,9 +37,9 @@ class Call:
 
     def sending(self, name: str, value: object, place: str = "query") -> Self:
         if place == "query":
-            return dataclasses.replace(self, params={**(self.params or {}), name: [str(value)]})
+            return replace(self, params={**(self.params or {}), name: [str(value)]})
         if self.form:
-            return dataclasses.replace(self, form={**self.form, name: [str(value)]})
+            return replace(self, form={**self.form, name: [str(value)]})
         body = inner = copy.deepcopy(self.body or {})
         *parents, last = name.split(".")
         for parent in parents:
@@ -49,11 +49,11 @@ class Call:
         if not isinstance(inner, dict):
             raise SourceError(f'"{name}" cannot be sent `in: body`: `body` must be a mapping all the way to it')
         inner[last] = value
-        return dataclasses.replace(self, body=body)
+        return replace(self, body=body)
 
     def leading_to(self, url: str, linked_from: str) -> Self:
         """A next page's URL is used as given, with the same method and body."""
-        return dataclasses.replace(self, url=url, params=None, linked_from=linked_from)
+        return replace(self, url=url, params=None, linked_from=linked_from)
 
     def request(self) -> Request:
         if not (self.params or self.form or self.method) and self.body is None and self.linked_from:

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import itertools
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -14,13 +13,12 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.sources import inbox, loop
-from seed_assets.sources.assistant import Assistant
 from seed_assets.sources.batches import Piece, judged
 from seed_assets.sources.calling import live_replies
 from seed_assets.sources.calls import first_calls
 from seed_assets.sources.crawling.joining import crawl
 from seed_assets.sources.live_replies import Line
-from seed_assets.sources.pages import assisted, levels_of
+from seed_assets.sources.pages import Level, assisted, levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.replies import FetchError
@@ -91,9 +89,7 @@ class Collector(ExitStack):
         self._archive = self.enter_context(Archive(project.root, source.id))
         known = plan.keeping(knowledge(ledger))
         self._levels = levels_of(project, source, known)
-        if is_alone and (project.settings.workers or os.cpu_count() or 1) > 1:
-            assistant = self.enter_context(Assistant([level.open for level in self._levels]))
-            self._levels = assisted(self._levels, assistant)
+        self._workers = project.settings.workers if is_alone else 1
         self._stager = self.enter_context(Stager(project.root, source, self._archive, known, progress))
 
     def fetch(self, keys: Sequence[str], order: Sequence[str], share: tuple[int, int]) -> None:
@@ -105,10 +101,10 @@ class Collector(ExitStack):
         if self._source.crawls:
             self._crawl(share)
             return
-        with Fetcher(self._project, self._source) as fetcher:
+        with Fetcher(self._project, self._source) as fetcher, assisted(self._levels, self._workers) as levels:
             line = Line(self._project.root, self._source, fetcher, self._progress, self._archive, self._stager.keep)
             try:
-                loop.run(self._fetch_all(line, iter(keys), order, self._ids(*share)), fetcher)
+                loop.run(self._fetch_all(line, levels, iter(keys), order, self._ids(*share)), fetcher)
             except _DownError:
                 self._progress.done = self._progress.partitions
 
@@ -116,13 +112,13 @@ class Collector(ExitStack):
         plan = self._plan
         self._progress.partitions += len(walks)
 
-        async def reread_all() -> None:
+        async def reread_all(levels: Sequence[Level]) -> None:
             for old in walks:
                 walk = old.again(plan.rules)
                 walk.reread_in, walk.stopped, walk.requests = plan.run, old.stopped, old.requests
                 try:
                     entries = self._archive.pages(walk.id, kept=self._source.crawls)
-                    await reread(plan, self._levels, self._archive, old, walk, entries, self._stager.add)
+                    await reread(plan, levels, self._archive, old, walk, entries, self._stager.add)
                     if old.records and not walk.records:
                         raise SourceError("its archived replies give no records under the present rules")
                 except SourceError as error:
@@ -133,7 +129,8 @@ class Collector(ExitStack):
                 self._progress.done += 1
 
         if walks:
-            loop.run(reread_all())
+            with assisted(self._levels, self._workers) as levels:
+                loop.run(reread_all(levels))
 
     def _crawl(self, share: tuple[int, int]) -> None:
         def reread_now(walk: Walk) -> None:
@@ -146,10 +143,12 @@ class Collector(ExitStack):
         crawl(self._project, self._plan, self._ledger, self._stager.known, self._progress, id, closing)
         self._progress.done += 1
 
-    async def _fetch_all(self, line: Line, keys: Iterator[str], order: Sequence[str], ids: Iterator[int]) -> None:
+    async def _fetch_all(
+        self, line: Line, levels: Sequence[Level], keys: Iterator[str], order: Sequence[str], ids: Iterator[int]
+    ) -> None:
         async def fetch_some() -> None:
             for key in keys:
-                walk = await self._walk(line, key, ids)
+                walk = await self._walk(line, levels, key, ids)
                 self._progress.done += 1
                 if walk.exhausted:
                     self._ledger.note([walk])
@@ -166,7 +165,7 @@ class Collector(ExitStack):
         # One walk more than the requests in flight keeps the line busy while another is being read.
         await loop.beside(loop.all_of(fetch_some() for _ in range(self._source.concurrency + 1)), keep_time())
 
-    async def _walk(self, line: Line, key: str, ids: Iterator[int]) -> Walk:
+    async def _walk(self, line: Line, levels: Sequence[Level], key: str, ids: Iterator[int]) -> Walk:
         plan, source = self._plan, self._source
         walk = plan.next_walk(key, next(ids))
         if not source.partition:
@@ -174,7 +173,7 @@ class Collector(ExitStack):
         try:
             values = plan.placeholders_of(walk)
             replies = live_replies(line, walk, values)
-            walker = Walker(self._levels, replies, walk, values, self._stager.add, self._known_test(key))
+            walker = Walker(levels, replies, walk, values, self._stager.add, self._known_test(key))
             await walker.fetch(first_calls(self._project.root, source, walk, values))
         except SourceError as error:
             walk.exhausted = isinstance(error, FetchError) and error.exhausted

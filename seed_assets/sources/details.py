@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, chain
 
 import polars as pl
 
@@ -61,15 +62,12 @@ class Details:
         found = [(row, None, "detail", None, problem) for row, problem in problems.items()]
         parents = add_findings(parents, pl.DataFrame(found, _FOUND, orient="row")) if found else parents
         frame = self._frame(children, depth)
-        clashes = (set(frame.columns) & set(parents.columns)) - {"_child"}
+        clashes = set(frame.columns) & set(parents.columns)
         prefix = "detail_" * depth
         frame = frame.rename({name: re.sub("^(_number_)?", rf"\g<0>{prefix}", name, count=1) for name in clashes})
         if not self._source.fields:
             self._walk.present.update(prefix + name for name in clashes if not name.startswith("_"))
-        parents = parents.hstack([pl.Series("_child", places, pl.UInt32)])
-        return await self.join(
-            parents.join(frame, "_child", "left", maintain_order="left_right").drop("_child"), depth + 1
-        )
+        return await self.join(_beside(parents, frame, places, children), depth + 1)
 
     def excuse_unread_levels(self) -> None:
         """A field is not missing from pages that could not be had."""
@@ -85,7 +83,7 @@ class Details:
             raise SourceError(f"the `detail` URL needs {{{unknown[0]}}}, but the records have only: {fields}")
         rows = tidy(parents, self._source, wanted).select(wanted).rows() if wanted else [()] * parents.height
         from_config, scope = is_remote(rule.url) and not _host_is_filled(rule.url), redact(rule.url)
-        for row, base in zip(rows, parents[base_column(depth - 1)], strict=True):
+        for row, base in zip(rows, parents[base_column(depth - 1)].to_list(), strict=True):
             if base is None:
                 yield None
             elif None in row:
@@ -136,15 +134,24 @@ class Details:
             child.problem = f"{child.problem}; its earlier values are kept"
 
     def _frame(self, children: Sequence[_Child], depth: int) -> pl.DataFrame:
-        parts = [(place, *part) for place, child in enumerate(children) for part in child.chunks if part[0].count]
-        chunks = [chunk for _, chunk, _, _ in parts]
+        parts = [part for child in children for part in child.chunks if part[0].count]
+        chunks = [chunk for chunk, _, _ in parts]
         self._walk.present.update(*{chunk.present for chunk in chunks})
-        origins = pl.DataFrame(
-            [row for place, chunk, base, page in parts for row in [(place, base, page)] * chunk.count],
-            {"_child": pl.UInt32, base_column(depth): pl.String, f"_page_{depth}": pl.Int32},
-            orient="row",
-        )
+        rows = [part for part in parts for _ in range(part[0].count)]
+        bases = pl.Series(base_column(depth), [base for _, base, _ in rows], pl.String)
+        origins = pl.DataFrame([bases, pl.Series(f"_page_{depth}", [page for _, _, page in rows], pl.Int32)])
         return origins.hstack(self._levels[depth].reader.frame(chunks)) if chunks else origins
+
+
+def _beside(
+    parents: pl.DataFrame, frame: pl.DataFrame, places: Sequence[int | None], children: Sequence[_Child]
+) -> pl.DataFrame:
+    """A left join, by position: a query for each list page would cost more than its detail pages' requests."""
+    ends = [0, *accumulate(sum([chunk.count for chunk, _, _ in child.chunks]) for child in children)]
+    theirs = [(place is not None and range(ends[place], ends[place + 1])) or (None,) for place in places]
+    left = pl.Series([row for row, rows in enumerate(theirs) for _ in rows], dtype=pl.UInt32)
+    right = pl.Series(list(chain.from_iterable(theirs)), dtype=pl.UInt32)
+    return parents[left].hstack(frame[right].get_columns())
 
 
 def base_column(depth: int) -> str:

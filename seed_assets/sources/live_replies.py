@@ -4,11 +4,12 @@ import asyncio
 import functools
 import hashlib
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
@@ -55,6 +56,11 @@ class LiveReplies:
         self._line, self._walk, self._headers = line, walk, headers
         self._archived = ArchivedReplies(line.source, line.archive, walk, headers) if line.archive else None
         self._pages = pages or itertools.count(line.archive.last_page(walk.id) + 1 if line.archive else 0)
+        self._pagings = {role: _pagings(line.source, role) for role in get_args(Role)}
+        self._indexed = {
+            role: (*_INDEXED_HEADERS, *(name for how in pagings for name in how.headers.values()))
+            for role, pagings in self._pagings.items()
+        }
         self._exhausted_in_a_row = 0
         self._fetched_pages: set[bytes] = set()  # A scroll cursor asks for each next page with the same request.
         self._early: dict[bytes, tuple[Call, asyncio.Future[Outcome]]] = {}
@@ -148,10 +154,9 @@ class LiveReplies:
             progress.waiting -= 1
         self._exhausted_in_a_row = self._exhausted_in_a_row + 1 if outcome.exhausted else 0
         response = outcome.response
-        unused = [*outcome.earlier, *([response] if response and outcome.failure else [])]
         self._count(len(outcome.earlier) + bool(response))
-        progress.failed_requests += sum(attempt.status // 100 != 3 for attempt in unused)
-        for attempt in unused:
+        for attempt in (*outcome.earlier, response) if response and outcome.failure else outcome.earlier:
+            progress.failed_requests += attempt.status // 100 != 3
             error = outcome.failure if attempt is response else attempt.error and redact(attempt.error)
             entry = replace(blank, page=self._next_page(), role="unused", error=error)
             line.keep(self._arrival(request, attempt, entry), self._walk)
@@ -187,7 +192,7 @@ class LiveReplies:
                 received.unlink()
             temporary |= body != received
         entry.url, entry.status, entry.fetched_at = redact(response.url), response.status, response.fetched_at
-        entry.headers = _indexed(_pagings(self._line.source, entry.role), response.headers)
+        entry.headers = _kept(self._indexed[entry.role], response.headers)
         headers = redact(msgspec.json.encode(response.headers).decode())
         return Arrival(entry, self._walk.partition, request.method, response.latency_ms, headers, body, temporary)
 
@@ -199,8 +204,7 @@ class LiveReplies:
     def _headers_may_differ(self, earlier: Entry, role: Role) -> bool:
         """A page's body can stay the same while its headers come to tell of more pages, which a 304 leaves out."""
         is_last = "next" not in earlier.headers.get("link", "").lower()
-        pagings = _pagings(self._line.source, role)
-        return any(how.headers or (is_last and how.type == "link_header") for how in pagings)
+        return any(how.headers or (is_last and how.type == "link_header") for how in self._pagings[role])
 
     def _next_page(self) -> int:
         return next(self._pages)
@@ -211,8 +215,7 @@ def _pagings(source: Source, role: Role) -> list[Paginate]:
     return [how for how in ([source.paginate] if role == "page" else details) if how]
 
 
-def _indexed(pagings: list[Paginate], headers: Mapping[str, str]) -> dict[str, str]:
-    names = (*_INDEXED_HEADERS, *(name for how in pagings for name in how.headers.values()))
+def _kept(names: Iterable[str], headers: Mapping[str, str]) -> dict[str, str]:
     kept = {name: redact(headers[name]) for name in names if name in headers}
     if "last-modified" in kept and not _is_settled(kept["last-modified"], headers.get("date", "")):
         del kept["last-modified"]

@@ -10,7 +10,7 @@ from seed_assets.fetching.messages import Outcome, Request
 
 T = TypeVar("T")
 
-_LONGEST_POLL = 0.1  # so that Ctrl-C and other threads are heard
+_LONGEST_POLL = 0.1
 
 
 class _FetcherSelector(selectors.DefaultSelector):
@@ -21,7 +21,8 @@ class _FetcherSelector(selectors.DefaultSelector):
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         if not self._fetcher.pending:
             return super().select(timeout)
-        for ticket, outcome in self._fetcher.poll(_LONGEST_POLL if timeout is None else min(timeout, _LONGEST_POLL)):
+        longest = _LONGEST_POLL if timeout is None else min(timeout, _LONGEST_POLL)
+        for ticket, outcome in self._fetcher.poll(longest, self.fileno()):
             future = cast("asyncio.Future[Outcome]", ticket)
             if not future.cancelled():
                 future.set_result(outcome)

@@ -1,9 +1,13 @@
 """Reads the pages behind one request to their end, and hands on their records."""
 
+import os
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+
+import msgspec
 
 from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
@@ -13,9 +17,9 @@ from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.names import NestedNames
-from seed_assets.extraction.page import Chunk, Page, Setting
+from seed_assets.extraction.page import Chunk, Document, Page, Setting, Skipped
 from seed_assets.extraction.reader import Reader
-from seed_assets.sources.assistant import Assistant, Read
+from seed_assets.sources.assistant import Assistant
 from seed_assets.sources.calls import Call
 from seed_assets.sources.paging import Pager, refuse_unfollowed_link, says_something
 from seed_assets.sources.replies import FetchError, Replies, Reply
@@ -29,6 +33,15 @@ _GRAPHQL = re.compile(r"\s*(?:query\b[^{]*)?\{")
 Take = Callable[[Reply, Setting, Iterable[Chunk]], Awaitable[str | None]]
 
 
+class Read(msgspec.Struct, gc=False):
+    """A page that has been read to its end."""
+
+    base_url: str
+    chunks: list[Chunk]
+    skipped: list[Skipped]
+    columns: Collection[str]
+
+
 @dataclass(frozen=True)
 class Level:
     """The list of a source, or one depth of its detail pages."""
@@ -38,18 +51,22 @@ class Level:
     reader: Reader
     paginate: Paginate | None
     role: Role
-    read_elsewhere: Callable[[Reply], Awaitable[Read | None]] | None = None
+    read_elsewhere: Callable[[Document], Awaitable[Read | None] | None] | None = None
 
-    @property
-    def _is_graphql(self) -> bool:
-        """Such a service sends what it could get with status 200, and says beside it what is missing."""
+    @cached_property
+    def _error_selector(self) -> str | None:
+        """A GraphQL service sends what it could get with status 200, and says beside it what is missing."""
         query = self.source.body.get("query") if isinstance(self.source.body, dict) else None
-        return self.role == "page" and isinstance(query, str) and _GRAPHQL.match(query) is not None
+        is_graphql = self.role == "page" and isinstance(query, str) and _GRAPHQL.match(query)
+        return self.source.error_selector or ("errors" if is_graphql else None)
 
     def open(self, reply: Reply) -> Page | None:
         """None for a reply that says that it has no content."""
+        return self.parse(reply.document) if self.has_content(reply) else None
+
+    def has_content(self, reply: Reply) -> bool:
         if reply.entry.status == 204:
-            return None
+            return False
         if reply.entry.status == 202:
             raise SourceError(
                 "HTTP 202: the server has taken the request, but its answer is not ready; run again later"
@@ -57,11 +74,17 @@ class Level:
         part = _BYTE_RANGE.fullmatch(reply.headers.get("content-range", ""))
         if part and int(part[1]) + 1 < int(part[2]) and "range" not in map(str.lower, self.source.headers):
             raise SourceError(f"the reply is only a part of the file: {part[0]}")
-        page = self.reader.open(reply.document)
-        selector = self.source.error_selector or ("errors" if self._is_graphql else None)
+        return True
+
+    def parse(self, document: Document) -> Page:
+        page, selector = self.reader.open(document), self._error_selector
         if selector and says_something(message := page.value(selector)) and message != "0":
             raise SourceError(f"the reply reports an error: {redact(' '.join(str(message).split()))[:500]}")
         return page
+
+    def read_whole(self, document: Document) -> Read:
+        page = self.parse(document)
+        return Read(page.base_url, list(page.chunks(False)), page.skipped, list(page.columns))
 
     async def read(self, reply: Reply, take: Take, *, first: bool = True) -> Page | None:
         """One page, whatever may follow it."""
@@ -79,7 +102,8 @@ class Level:
                 if self.role == "page":
                     replies.expect_nothing()
         async with replies.opening(call, self.role) as reply:
-            if self.read_elsewhere and (read := await self.read_elsewhere(reply)):
+            elsewhere = self.read_elsewhere and self.has_content(reply) and self.read_elsewhere(reply.document)
+            if elsewhere and (read := await elsewhere):
                 await take(reply, read, read.chunks)
             elif self.paginate or self.source.source_type != "api":
                 await self.read(reply, take)
@@ -137,10 +161,13 @@ def levels_of(project: Project, source: Source, known: Knowledge) -> list[Level]
     return [level(rule) for rule in source.parse_rule.levels]
 
 
-def assisted(levels: Sequence[Level], assistant: Assistant) -> list[Level]:
+@contextmanager
+def assisted(levels: Sequence[Level], workers: int | None) -> Iterator[Sequence[Level]]:
     """Not for JSON, which is as quick to read as to hand over; nor without `fields`, where pages share their names."""
     source = levels[0].source
-    if source.source_type == "api" or not source.fields:
-        return list(levels)
-    details = enumerate(levels[1:], 1)
-    return [levels[0], *(replace(level, read_elsewhere=partial(assistant.read, depth)) for depth, level in details)]
+    if source.source_type == "api" or not source.fields or (workers or os.cpu_count() or 1) == 1:
+        yield levels
+        return
+    with Assistant([level.read_whole for level in levels]) as assistant:
+        details = enumerate(levels[1:], 1)
+        yield [levels[0], *(replace(level, read_elsewhere=partial(assistant.read, depth)) for depth, level in details)]

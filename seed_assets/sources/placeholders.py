@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -70,9 +71,14 @@ def _fill_json(value: Any, values: Mapping[str, object]) -> Any:
     return fill(value, values, "text") if isinstance(value, str) else value
 
 
+@lru_cache(256)
+def _placeholders(template: str) -> tuple[re.Match[str], ...]:
+    return tuple(PLACEHOLDER.finditer(template))
+
+
 def _fill(template: str, values: Mapping[str, object], escape: _Escape) -> str:
     filled, position = "", 0
-    for match in PLACEHOLDER.finditer(template):
+    for match in _placeholders(template):
         text = _text(match[1], match[2], values)
         if text is not None:
             filled += template[position : match.start()]

@@ -1,3 +1,5 @@
+import random
+
 import psutil
 import pytest
 
@@ -16,7 +18,7 @@ RULE = {
 
 
 def assistants():
-    return [child for child in psutil.Process().children() if "serve()" in " ".join(child.cmdline())]
+    return [child for child in psutil.Process().children() if "serve(" in " ".join(child.cmdline())]
 
 
 @pytest.fixture
@@ -25,12 +27,13 @@ def reads(monkeypatch):
     given, read, start = [], assistant.Assistant.read, assistant.Assistant._start
 
     async def noting(self, *args):
-        given.append(found := await read(self, *args))
+        asked = read(self, *args)
+        given.append(found := asked and await asked)
         return found
 
     def starting(self):
         start(self)
-        self._thread.submit(int).result()
+        self._line.poll(60)
 
     monkeypatch.setattr(assistant, "BUSY_SECONDS", 0)
     monkeypatch.setattr(assistant, "BUSY_SHARE", 0)
@@ -68,6 +71,38 @@ def test_the_worker_reads_on_alone_when_its_assistant_dies(folder, site, shop, r
     assert folder.collect("s").status == "ok"
     assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
     assert reads[-1] is None
+
+
+def test_pages_of_many_times_the_shared_memory_each_keep_their_own_text(folder, site, shop, reads):
+    chance = random.Random(1)
+    for n in range(ITEMS):
+        filler = "x" * chance.randrange(900_000)
+        site.page(f"/item/{n}", f'<base href="/base/{n}/"><!--{filler}--><b>{n}</b><a href="up">up</a>')
+    folder.source("s", "web_list", f"{site.url}/list", parse_rule=RULE, concurrency=3)
+    assert folder.collect("s").status == "ok"
+    assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+    assert len(list(filter(None, reads))) > ITEMS / 2
+
+
+def test_the_worker_reads_on_alone_when_its_assistant_stalls(folder, site, shop, reads, monkeypatch):
+    page = site.pages["/item/30"]
+
+    def freezing(_):
+        monkeypatch.setattr(assistant, "_PATIENCE", 0.2)
+        return [child.suspend() for child in assistants()] and page
+
+    site.page("/item/30", freezing)
+    assert folder.collect("s").status == "ok"
+    assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+    assert assistants() == []
+
+
+def test_a_replay_has_an_assistant_too(folder, shop, reads):
+    folder.collect("s")
+    reads.clear()
+    assert folder.collect("s", mode="replay").status == "ok"
+    assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+    assert len(list(filter(None, reads))) == ITEMS
 
 
 def test_a_single_worker_has_no_assistant(folder, shop, reads):

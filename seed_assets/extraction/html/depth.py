@@ -15,7 +15,7 @@ _CLOSES_THE_REST = re.compile(rb"<(?:tr|li|p|dd)[\s>]")
 
 
 def refuse_deep(body: bytes) -> None:
-    if len(body) < 10 * MAX_DEPTH:
+    if len(body) < 10 * MAX_DEPTH or body.count(b"<") <= MAX_DEPTH:
         return
     body = body.lower()
     if _is_deep(body, _CONTAINER) or any(_is_deep(part, _ANY) for part in _CLOSES_THE_REST.split(body)):

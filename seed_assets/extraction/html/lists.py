@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from seed_assets.config.rule import Field
 from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import ORIGINS, Cell, CellChunk, first_filled, origin
-from seed_assets.extraction.html.selectors import find, find_in, parse
+from seed_assets.extraction.html.selectors import Css, find, find_in, parse
 from seed_assets.extraction.html.text import text_of
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reading import Reading
@@ -16,15 +16,15 @@ _WITHOUT_FIELDS = (Field(name="text", selector=(".",)), Field(name="link", selec
 
 
 def list_chunk(
-    tree: LexborHTMLParser, records: Sequence[LexborNode] | None, reading: Reading, document: Document
+    tree: LexborHTMLParser, records: Sequence[LexborNode] | None, reading: Reading, document: Document, mark: str | None
 ) -> CellChunk:
-    """`records` is None where the page is the one record."""
+    """`records` is None where the page is the one record. `mark` is the decimal mark that the page implies."""
     count = 1 if records is None else len(records)
     cells: dict[str, list[Cell]] = {}
     present = []
     for field in reading.fields if reading.rule.fields else _WITHOUT_FIELDS:
         column: list[Cell] = []
-        for selector in field.selectors if field.selector or not field.attr else (*field.selectors, "."):
+        for selector in field.selector or (*field.selectors, *["."] * bool(field.attr)):
             if selector in ORIGINS:
                 value = origin(selector, document)
                 found: list[Cell] = [[value] if field.all else value] * count
@@ -36,7 +36,7 @@ def list_chunk(
         cells[field.name] = column
         if column.count(None) < count:
             present.append(field.name)
-    return CellChunk(count, cells, frozenset(present), reading.origins)
+    return CellChunk(count, cells, frozenset(present), reading.origins, mark)
 
 
 def _cells(tree: LexborHTMLParser, records: Sequence[LexborNode] | None, field: Field, selector: str) -> list[Cell]:
@@ -49,14 +49,17 @@ def _cells(tree: LexborHTMLParser, records: Sequence[LexborNode] | None, field: 
         if field.selector:
             raise SourceError(f'field "{field.name}": {error}') from None
         return [None] * len(records or [tree])
-
-    def look(first: bool) -> list[Cell]:
-        groups = [find(tree, css, first)] if records is None else find_in(tree, records, css, first)
-        return [_cell(nodes, field) if nodes else None for nodes in groups]
-
-    cells = look(first=not field.all)
+    cells = _look(tree, records, field, css, not field.all)
     # The first match may lack the attribute that a later one has.
-    return look(first=False) if field.attr and not field.all and None in cells else cells
+    return _look(tree, records, field, css, False) if field.attr and not field.all and None in cells else cells
+
+
+def _look(
+    tree: LexborHTMLParser, records: Sequence[LexborNode] | None, field: Field, css: Css, first: bool
+) -> list[Cell]:
+    if records is None:
+        return [_cell(nodes, field) if (nodes := find(tree, css, first)) else None]
+    return [_cell(nodes, field) if nodes else None for nodes in find_in(tree, records, css, first)]
 
 
 def _cell(nodes: list[LexborNode], field: Field) -> Cell:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -41,9 +42,9 @@ class HtmlPage:
         self.skipped: list[Skipped] = []
         self.columns: Collection[str] = ()
         self._document, self._name, self._reading = document, name, reading
+        self._base_url: str | None = None
         body = reading.whole(document, markup=True)
         refuse_deep(body)
-        self._has_base = b"<base" in body or b"<BASE" in body or b"<Base" in body  # cheaper than searching the tree
         # Outside a table, the parser would drop the tags of the rows that a site sends for "load more".
         self._tree = LexborHTMLParser(b"<table>" + body if _LOOSE_ROWS.match(body) else body)
         if reading.source.source_type not in ("web_list", "web_table") and not self._is_expected():
@@ -51,18 +52,18 @@ class HtmlPage:
 
     @property
     def base_url(self) -> str:
-        base = self._tree.css_first("base[href]") if self._has_base else None
-        try:
-            return self._document.url if base is None else resolve(self._document.url, base.attrs.sget("href"))
-        except ValueError:
-            return self._document.url
+        if self._base_url is None:
+            self._base_url = self._document.url
+            for href in islice(attribute_values(self._tree.tags("base"), "href"), 1):
+                with suppress(ValueError):
+                    self._base_url = resolve(self._base_url, href)
+        return self._base_url
 
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
         root = self._tree.root
         has_point = root is not None and _WRITES_A_POINT.fullmatch(root.attrs.sget("lang"))
         # A later page may be empty, but not because the site has put something in the way.
-        for chunk in self._chunks(first or self._is_obstacle()):
-            yield replace(chunk, decimal_mark=".") if has_point else chunk
+        return self._chunks(first or self._is_obstacle(), "." if has_point else None)
 
     def value(self, selector: str) -> str | None:
         return next(map(text_of, find(self._tree, parse(selector), first=True)), None)
@@ -96,7 +97,7 @@ class HtmlPage:
                     return f"paginate: {{type: next_url, selector: '{selector}'}}"
         return None
 
-    def _chunks(self, first: bool) -> Iterator[CellChunk | FrameChunk]:
+    def _chunks(self, first: bool, mark: str | None) -> Iterator[CellChunk | FrameChunk]:
         reading, selectors = self._reading, self._reading.rule.list_selector
         records = self._records()
         if selectors and not records:
@@ -105,19 +106,25 @@ class HtmlPage:
                     f'list_selector "{" or ".join(selectors)}" matches nothing in the page{self._saying()}'
                 )
         elif self._is_table(records):
-            yield from self._tables(records, first)
+            yield from (
+                replace(chunk, decimal_mark=mark or chunk.decimal_mark) for chunk in self._tables(records, first)
+            )
         elif not records:
-            yield list_chunk(self._tree, None, reading, self._document)
+            yield list_chunk(self._tree, None, reading, self._document, mark)
         else:
             records = self._without_headings(records) if records[0].tag == "tr" else records
             for start in range(0, len(records), _RECORDS_AT_ONCE):
-                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document, mark)
 
     def _is_obstacle(self) -> bool:
-        headings = () if self._reading.is_detail else (self._tree.css_first("title"), self._tree.css_first("h1"))
+        if self._reading.is_detail:
+            return False
+        headings = (self._tree.css_first("title"), self._tree.css_first("h1"))
         return any(_OBSTACLE.search(text_of(node)) for node in headings if node is not None)
 
     def _records(self) -> list[LexborNode]:
+        if not self._reading.rule.list_selector:
+            return []
         try:
             found = (find(self._tree, parse(text)) for text in self._reading.rule.list_selector if text != ".")
             return next(filter(None, found), [])

@@ -1,7 +1,9 @@
 """One request of a crawl, from its lead to its result, its records and the leads that it gives."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from seed_assets.config.access import FormLogin
 from seed_assets.config.secrets import redact
