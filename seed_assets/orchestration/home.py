@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seed_assets import allocating
 from seed_assets.config.root import project_root
 from seed_assets.storage import paths
 
@@ -60,7 +61,5 @@ def _from_dotenv(root: Path) -> str | None:
 
 def set_defaults() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")
-    # Or the C library gives a page's memory back to the system after each, which can double the time to parse it.
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(64 * 2**20))
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(4 * 2**20))
+    for name, value in {"DAGSTER_EVENT_BATCH_SIZE": "1000", **allocating.VARIABLES}.items():
+        os.environ.setdefault(name, value)

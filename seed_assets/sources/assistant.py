@@ -5,6 +5,8 @@ Pages go to it through memory that the two share, as a socket would cost a quart
 
 import asyncio
 import mmap
+import operator
+import os
 import select
 import socket
 import struct
@@ -19,16 +21,18 @@ from multiprocessing.connection import Connection
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
+import psutil
 
+from seed_assets import allocating
 from seed_assets.extraction.page import Document
 
 T = TypeVar("T")
 
-BUSY_SECONDS, BUSY_SHARE = 0.1, 0.5  # a worker that uses so much of a core for so long is given help
+BUSY_SECONDS, BUSY_SHARE = 0.1, 0.5  # help comes when so much of a core is used for so long, and half as much is idle
 
-_QUESTION_BYTES = 2**20
-_HELD_BYTES = 4 * 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
-_RING_BYTES = 10 * 2**20  # Only half is ever in use, so a question that starts again from the top overwrites none.
+_QUESTION_BYTES = 2**18
+_HELD_BYTES = 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
+_RING_BYTES = 8 * 2**20  # Only half is ever in use, so a question that starts again from the top overwrites none.
 _MOST_ASKED = 64  # so that the socket has room for the place of each
 _PATIENCE = 30  # seconds
 _PLACE = struct.Struct("II")
@@ -46,11 +50,10 @@ class _Question(NamedTuple, Generic[T]):
 class Assistant(ExitStack, Generic[T]):
     """For one event loop. The readers, and what they give, must pickle."""
 
-    def __init__(self, readers: Sequence[Callable[[Document], T]]) -> None:
+    def __init__(self, readers: Sequence[Callable[[Document], T]], is_allowed: bool = True) -> None:
         super().__init__()
-        self._readers = readers
-        self._is_started = self._is_ready = False
-        self._since = time.monotonic(), time.thread_time()
+        self._readers, self._may_start, self._is_ready = readers, is_allowed, False
+        self._since: tuple[float, float, float] | None = None
         self._pages: list[_Page] = []  # of this turn of the loop
         self._futures: list[asyncio.Future[T | None]] = []
         self._asked: deque[_Question[T]] = deque()
@@ -59,10 +62,10 @@ class Assistant(ExitStack, Generic[T]):
 
     def read(self, reader: int, document: Document) -> asyncio.Future[T | None] | None:
         """None, now or later, leaves the page to the caller, who then meets any error in it for itself."""
-        if not self._is_started and self._is_busy():
+        if self._may_start and self._would_help():
             self._start()
         body = document.body
-        if not (isinstance(body, bytes) and self._has_room(len(body))):
+        if not (isinstance(body, bytes) and self._has_room()):
             return None
         if not self._pages:
             self._loop.call_soon(self._send)
@@ -73,29 +76,31 @@ class Assistant(ExitStack, Generic[T]):
             self._send()
         return future
 
-    def _has_room(self, size: int) -> bool:
-        if self._asked and (not self._is_ready or self._held + self._unsent + size > _HELD_BYTES):
+    def _has_room(self) -> bool:
+        if self._asked and (not self._is_ready or self._held + self._unsent > _HELD_BYTES):
             self._receive()
-        return self._is_ready and self._held + self._unsent + size <= _HELD_BYTES
+        return self._is_ready and self._held + self._unsent <= _HELD_BYTES
 
-    def _is_busy(self) -> bool:
-        (then, used), now = self._since, time.monotonic()
-        if now - then < BUSY_SECONDS:
+    def _would_help(self) -> bool:
+        if self._since and time.monotonic() - self._since[0] < BUSY_SECONDS:
             return False
-        self._since = now, time.thread_time()
-        return self._since[1] - used >= BUSY_SHARE * (now - then)
+        cores = psutil.cpu_times()
+        now = time.monotonic(), time.thread_time(), cores.idle + cores.nice
+        passed, used, idle = map(operator.sub, now, self._since or now)
+        self._since = now
+        return bool(passed >= BUSY_SECONDS and min(used, 2 * idle) >= BUSY_SHARE * passed)
 
     def _start(self) -> None:
-        self._is_started, self._loop = True, asyncio.get_running_loop()
+        self._may_start, self._loop = False, asyncio.get_running_loop()
         ours, theirs = socket.socketpair()
         with ours, theirs, suppress(OSError), tempfile.TemporaryFile(buffering=0) as file:
             file.write(bytes(_RING_BYTES))  # A full disk is then an error here, and no signal later.
             self._ring = self.enter_context(mmap.mmap(file.fileno(), 0))
             # Not a fork, which the threads of polars would not survive.
             words = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({file.fileno()})"]
-            quiet = subprocess.DEVNULL
+            quiet, env = subprocess.DEVNULL, allocating.VARIABLES | os.environ
             process = subprocess.Popen(
-                words, stdin=theirs.fileno(), stdout=quiet, stderr=quiet, pass_fds=[file.fileno()]
+                words, stdin=theirs.fileno(), stdout=quiet, stderr=quiet, env=env, pass_fds=[file.fileno()]
             )
             self.enter_context(process)
             self.callback(process.kill)

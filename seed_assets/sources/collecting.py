@@ -52,7 +52,7 @@ def collect(
         replaced = set() if source.merges else set(order)
         stale = [walk for key in _share_of(keys, *share) if key not in replaced for walk in plan.stale(key)]
         if fetch or stale:
-            with Collector(project, plan, ledger, progress, is_alone=share[1] == 1) as collector:
+            with Collector(project, plan, ledger, progress) as collector:
                 collector.reread(stale)
                 collector.fetch(fetch, order, share)
     return order
@@ -80,16 +80,13 @@ class _DownError(Exception):
 
 
 class Collector(ExitStack):
-    def __init__(
-        self, project: Project, plan: Plan, ledger: Ledger, progress: Progress, is_alone: bool = False
-    ) -> None:
+    def __init__(self, project: Project, plan: Plan, ledger: Ledger, progress: Progress) -> None:
         super().__init__()
         self._project, self._plan, self._ledger, self._progress = project, plan, ledger, progress
         source = self._source = plan.source
         self._archive = self.enter_context(Archive(project.root, source.id))
         known = plan.keeping(knowledge(ledger))
         self._levels = levels_of(project, source, known)
-        self._workers = project.settings.workers if is_alone else 1
         self._stager = self.enter_context(Stager(project.root, source, self._archive, known, progress))
 
     def fetch(self, keys: Sequence[str], order: Sequence[str], share: tuple[int, int]) -> None:
@@ -101,7 +98,7 @@ class Collector(ExitStack):
         if self._source.crawls:
             self._crawl(share)
             return
-        with Fetcher(self._project, self._source) as fetcher, assisted(self._levels, self._workers) as levels:
+        with Fetcher(self._project, self._source) as fetcher, assisted(self._levels, self._project.settings) as levels:
             line = Line(self._project.root, self._source, fetcher, self._progress, self._archive, self._stager.keep)
             try:
                 loop.run(self._fetch_all(line, levels, iter(keys), order, self._ids(*share)), fetcher)
@@ -129,7 +126,7 @@ class Collector(ExitStack):
                 self._progress.done += 1
 
         if walks:
-            with assisted(self._levels, self._workers) as levels:
+            with assisted(self._levels, self._project.settings) as levels:
                 loop.run(reread_all(levels))
 
     def _crawl(self, share: tuple[int, int]) -> None:

@@ -1,6 +1,5 @@
 """Reads the pages behind one request to their end, and hands on their records."""
 
-import os
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
 from seed_assets.config.rule import Detail, Paginate, ParseRule
 from seed_assets.config.secrets import redact
-from seed_assets.config.settings import Limits
+from seed_assets.config.settings import Limits, Settings
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.names import NestedNames
@@ -40,6 +39,10 @@ class Read(msgspec.Struct, gc=False):
     chunks: list[Chunk]
     skipped: list[Skipped]
     columns: Collection[str]
+
+    @classmethod
+    def of(cls, page: Page) -> "Read":
+        return cls(page.base_url, list(page.chunks(False)), page.skipped, list(page.columns))
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,7 @@ class Level:
         return page
 
     def read_whole(self, document: Document) -> Read:
-        page = self.parse(document)
-        return Read(page.base_url, list(page.chunks(False)), page.skipped, list(page.columns))
+        return Read.of(self.parse(document))
 
     async def read(self, reply: Reply, take: Take, *, first: bool = True) -> Page | None:
         """One page, whatever may follow it."""
@@ -161,11 +163,14 @@ def levels_of(project: Project, source: Source, known: Knowledge) -> list[Level]
     return [level(rule) for rule in source.parse_rule.levels]
 
 
-@contextmanager
-def assisted(levels: Sequence[Level], workers: int | None) -> Iterator[Sequence[Level]]:
+def may_be_assisted(source: Source, settings: Settings) -> bool:
     """Not for JSON, which is as quick to read as to hand over; nor without `fields`, where pages share their names."""
-    source = levels[0].source
-    if source.source_type == "api" or not source.fields or (workers or os.cpu_count() or 1) == 1:
+    return source.source_type != "api" and bool(source.fields) and settings.workers != 1
+
+
+@contextmanager
+def assisted(levels: Sequence[Level], settings: Settings) -> Iterator[Sequence[Level]]:
+    if not may_be_assisted(levels[0].source, settings):
         yield levels
         return
     with Assistant([level.read_whole for level in levels]) as assistant:

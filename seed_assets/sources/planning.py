@@ -49,7 +49,7 @@ class Plan:
         self.stored = {walk.id: walk for walk in ledger.stored()}
         self.pending = {walk.id: walk for walk in ledger.pending()}
         self.failures = ledger.recall("failures", dict[str, Failure], {})
-        self._rows = supplied_rows(project, source)
+        self.settings, self._rows = project.settings, supplied_rows(project, source)
         self.has_table = paths.source_table(project.root, source.id).exists()
         self._prints = fingerprints.RequestPrints(source)
         self._now = time.time()

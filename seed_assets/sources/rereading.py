@@ -29,6 +29,6 @@ async def reread(
     replies = ArchivedReplies(source, archive, walk, headers_of(source, values))
     if source.crawls:
         carry_over(old, walk)
-        await reread_pages(source, levels[0].limits, replies, walk, entries, emit)
+        await reread_pages(source, plan.settings, replies, walk, entries, emit)
     else:
         await Walker(levels, replies, walk, values, emit, None, parents_at_once).reread(replies, entries)

@@ -105,6 +105,19 @@ def test_a_replay_has_an_assistant_too(folder, shop, reads):
     assert len(list(filter(None, reads))) == ITEMS
 
 
+def test_a_crawl_and_its_replay_give_the_same_rows_with_an_assistant(folder, site, shop, reads):
+    site.page("/item/5", '<meta http-equiv="refresh" content="0; url=/moved/item/5"><b>-1</b>')
+    site.page("/moved/item/5", '<base href="/base/5/"><b>5</b><a href="up">up</a>')
+    rule = {"fields": RULE["detail"]["fields"]}
+    folder.source("s", "crawl", f"{site.url}/list", crawl={"follow": "li a", "extract": "/item/"}, parse_rule=rule)
+    for mode, pages in (("due", ITEMS + 2), ("replay", ITEMS + 1)):
+        reads.clear()
+        assert folder.collect("s", mode=mode).status == "ok"
+        assert folder.rows("SELECT n, up FROM sources.s ORDER BY n") == shop
+        assert len(list(filter(None, reads))) == pages
+        assert assistants() == []
+
+
 def test_a_single_worker_has_no_assistant(folder, shop, reads):
     folder.write_yaml("config/settings.yaml", {"workers": 1})
     assert folder.collect("s").rows == ITEMS

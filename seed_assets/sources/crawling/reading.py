@@ -2,24 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from typing import cast
 
 from seed_assets.config.crawl import Crawl
 from seed_assets.config.rule import Field, ParseRule
-from seed_assets.config.settings import Limits
+from seed_assets.config.settings import Limits, Settings
 from seed_assets.config.source import Source
+from seed_assets.extraction.page import Document
 from seed_assets.fetching.links import resolve
+from seed_assets.sources import loop
 from seed_assets.sources.archived_replies import ArchivedReplies
+from seed_assets.sources.assistant import Assistant
 from seed_assets.sources.batches import Piece
 from seed_assets.sources.crawling.html import CrawledPage, CrawlReader, is_html
 from seed_assets.sources.crawling.identity import Identity
-from seed_assets.sources.pages import Level
+from seed_assets.sources.pages import Level, Read, may_be_assisted
 from seed_assets.sources.replies import Replies, Reply
 from seed_assets.sources.walking import Walker
 from seed_assets.storage.archive import Entry
 from seed_assets.storage.walks import Walk
+
+_REREAD_AT_ONCE = 500
 
 
 @dataclass(slots=True)
@@ -32,15 +39,16 @@ class Content:
 @dataclass(frozen=True)
 class _Rule:
     pattern: re.Pattern[str]
-    follow: Sequence[str]
+    follow: tuple[str, ...]
     place: int | None  # in `Source.parse_rules`; None where pages yield no records
 
 
-class Pages:
+class Pages(ExitStack):
     """For one walk."""
 
-    def __init__(self, source: Source, limits: Limits, replies: Replies, walk: Walk) -> None:
-        self._walk, crawl, rules = walk, source.crawl, source.parse_rules
+    def __init__(self, source: Source, settings: Settings, replies: Replies, walk: Walk) -> None:
+        super().__init__()
+        self._walk, crawl, rules, limits = walk, source.crawl, source.parse_rules, settings.limits
         self.identity = Identity(crawl.ignore_params)
         self._extract = [re.compile(pattern) for pattern in crawl.extract]
         self._levels = [_level(source, rule, limits) for rule in rules]
@@ -56,6 +64,12 @@ class Pages:
             for rule in crawl.rules
         ]
         self._rules.append(_Rule(re.compile(""), crawl.follow, own))
+        ways = {(follow, place) for rule in self._rules for follow in (rule.follow, ()) for place in (rule.place, None)}
+        self._ways = {way: number for number, way in enumerate(ways)}
+        self._readers = [
+            partial(_read, self._levels[place or 0], self.identity, follow, place is not None) for follow, place in ways
+        ]
+        self._assistant = self.enter_context(Assistant(self._readers, may_be_assisted(source, settings)))
 
     def rule_for(self, url: str) -> _Rule:
         return next(rule for rule in self._rules if rule.pattern.search(url))
@@ -67,45 +81,53 @@ class Pages:
             reply = replace(reply, document=replace(reply.document, url=url))
         is_wanted = not self._extract or any(pattern.search(reply.url) for pattern in self._extract)
         place = rule.place if records and is_wanted else None
-        if (place is None and not links) or not (page := self._levels[place or 0].open(reply)):
+        if (place is None and not links) or not self._levels[place or 0].has_content(reply):
             return Content(reply.url, [], [])
-        page = cast(CrawledPage, page)
-        hrefs = page.hrefs(rule.follow) if links else []
-        if onward := self._sends_on_to(page, url):
-            return Content(page.base_url, [onward, *hrefs], [])
-        if place is None:
-            return Content(page.base_url, hrefs, [])
+        way = self._ways[rule.follow if links else (), place]
+        elsewhere = self._assistant.read(way, reply.document)
+        base_url, hrefs, read = (elsewhere and await elsewhere) or self._readers[way](reply.document)
         self._pieces.clear()
-        await self._walkers[place].take(reply, page, page.chunks(first=False))
-        self._walk.read_by.add(place)
-        return Content(page.base_url, hrefs, self._pieces.copy())
+        if read and place is not None:
+            await self._walkers[place].take(reply, read, read.chunks)
+            self._walk.read_by.add(place)
+        return Content(base_url, hrefs, self._pieces.copy())
 
-    def _sends_on_to(self, page: CrawledPage, url: str) -> str | None:
-        """A page may also refresh itself."""
-        with suppress(ValueError):
-            if (href := page.refresh()) and self.identity.of(resolve(page.base_url, href)) != self.identity.of(url):
-                return href
-        return None
+
+def _read(
+    level: Level, identity: Identity, follow: Sequence[str], has_records: bool, document: Document
+) -> tuple[str, list[str], Read | None]:
+    """The page's base URL, links and records. One that sends a browser on to another page has no records."""
+    page = cast(CrawledPage, level.parse(document))
+    hrefs = page.hrefs(follow)
+    with suppress(ValueError):
+        if (href := page.refresh()) and identity.of(resolve(page.base_url, href)) != identity.of(document.url):
+            return page.base_url, [href, *hrefs], None
+    return page.base_url, hrefs, Read.of(page) if has_records else None
 
 
 async def reread_pages(
     source: Source,
-    limits: Limits,
+    settings: Settings,
     archived: ArchivedReplies,
     walk: Walk,
     entries: Iterable[Entry],
     emit: Callable[[Piece], None],
 ) -> None:
-    pages, seen = Pages(source, limits, archived, walk), set[object]()
+    pages, seen, entries = Pages(source, settings, archived, walk), set[object](), iter(entries)
     posts = source.body is not None or source.form or source.method not in (None, "GET")
-    for entry in entries:
+
+    async def reread(entry: Entry) -> list[Piece]:
         # A worker that died may have archived a page that another then read again.
-        if (id := entry.request if posts else pages.identity.of(entry.url)) not in seen:
-            seen.add(id)
-            async with archived.reopening(entry) as reply:
-                if is_html(reply.document):
-                    for piece in (await pages.read(reply, links=False)).pieces:
-                        emit(piece)
+        if (id := entry.request if posts else pages.identity.of(entry.url)) in seen:
+            return []
+        seen.add(id)
+        async with archived.reopening(entry) as reply:
+            return (await pages.read(reply, links=False)).pieces if is_html(reply.document) else []
+
+    with pages:
+        while some := await loop.all_of(map(reread, islice(entries, _REREAD_AT_ONCE))):
+            for piece in chain.from_iterable(some):
+                emit(piece)
     excuse_unused_rules(source, walk)
 
 

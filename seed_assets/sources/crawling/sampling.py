@@ -11,7 +11,7 @@ from seed_assets.sources.batches import Piece
 from seed_assets.sources.crawling.account import explain
 from seed_assets.sources.crawling.crawler import Crawler
 from seed_assets.sources.crawling.joining import terms_of
-from seed_assets.sources.crawling.reading import excuse_unused_rules
+from seed_assets.sources.crawling.reading import Pages, excuse_unused_rules
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.visiting import Visit, Visitor
 from seed_assets.sources.live_replies import Line, LiveReplies
@@ -45,8 +45,8 @@ def sample(project: Project, line: Line, replies: LiveReplies, walk: Walk, emit:
     with tempfile.TemporaryDirectory(prefix="seed-") as folder, open_frontier(Path(folder), source.id) as frontier:
         frontier.begin(terms)
         frontier.add(scope.starts)
-        with leasing(frontier) as worker:
-            visitor = Visitor(source, project.settings.limits, scope, replies, walk, frontier, worker)
+        with leasing(frontier) as worker, Pages(source, project.settings, replies, walk) as pages:
+            visitor = Visitor(source, project.settings.limits, scope, pages, replies, walk, frontier, worker)
             crawler = Crawler(line, frontier, worker, scope.hosts, visitor, _Unstored(frontier, worker, emit))
             try:
                 loop.run(crawler.run(), line.fetcher)

@@ -15,6 +15,7 @@ from seed_assets.sources import loop
 from seed_assets.sources.archived_replies import ArchivedReplies
 from seed_assets.sources.calls import headers_of
 from seed_assets.sources.crawling.crawler import Crawler
+from seed_assets.sources.crawling.reading import Pages
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.visiting import Visit, Visitor
 from seed_assets.sources.live_replies import Line, LiveReplies
@@ -54,9 +55,10 @@ def work(
         store = _Stint(project, source, archive, known, progress, walk, frontier, worker)
         stack.enter_context(store)
         line = Line(root, source, stack.enter_context(Fetcher(project, source)), progress, archive, store.keep)
-        pages = itertools.chain.from_iterable(map(frontier.pages, itertools.repeat(_PAGES_AT_ONCE)))
-        replies = LiveReplies(line, walk, headers, pages)
-        visitor = Visitor(source, project.settings.limits, scope, replies, walk, frontier, worker)
+        numbers = itertools.chain.from_iterable(map(frontier.pages, itertools.repeat(_PAGES_AT_ONCE)))
+        replies = LiveReplies(line, walk, headers, numbers)
+        pages = stack.enter_context(Pages(source, project.settings, replies, walk))
+        visitor = Visitor(source, project.settings.limits, scope, pages, replies, walk, frontier, worker)
         seen = source.crawl.seen and stack.enter_context(
             closing(SharedSeen(root, source.crawl.seen, source.id, walk.id))
         )

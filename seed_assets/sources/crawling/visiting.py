@@ -43,13 +43,14 @@ class Visitor:
         source: Source,
         limits: Limits,
         scope: Scope,
+        pages: Pages,
         replies: LiveReplies,
         walk: Walk,
         frontier: Frontier,
         worker: str,
     ) -> None:
         self._scope, self._replies, self._walk, self._frontier, self._worker = scope, replies, walk, frontier, worker
-        self._pages, self._links = Pages(source, limits, replies, walk), Links(scope)
+        self._pages, self._links = pages, Links(scope)
         self._reading = Reading(source, source.parse_rule, limits)
         self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
         self._exhausted_in_a_row = Counter[str]()
