@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
-from seed_assets.orchestration import capacity, deliveries, outcomes, selecting
+from seed_assets.orchestration import capacity, deliveries, outcomes, refreshing, selecting
 from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
 from seed_assets.orchestration.selecting import Request
 from seed_assets.sources.results import Mode
@@ -53,24 +53,14 @@ def conduct(project: Project, request: Request, audience: Audience, verbose: boo
     with _Conductor(project, request, audience, verbose) as conductor:
         conductor.collect(sources)
         conductor.build(datasets)
-        error = _refresh_warehouse(project)
+        # Even when nothing ran: the project may have been moved, or a source taken out of it.
+        error = refreshing.refresh(project)
     return Report(
         {source.id: conductor.sources[source.id] for source in sources},
         {dataset.name: conductor.datasets[dataset.name] for dataset in datasets},
         error,
         deliveries.deliver(project, retry_before=began),
     )
-
-
-def _refresh_warehouse(project: Project) -> str | None:
-    """Even when nothing ran: the project may have been moved, or a source taken out of it."""
-    from seed_assets.storage import warehouse
-
-    try:
-        warehouse.refresh(project)
-    except Exception as error:
-        return f"the warehouse is not up to date: {outcomes.explain(error)}"
-    return None
 
 
 class _Conductor(ExitStack):
@@ -84,8 +74,10 @@ class _Conductor(ExitStack):
     def _launcher(self) -> "Launcher":
         """Dagster is not imported until there is something to run."""
         gc.disable()
+        from seed_assets.orchestration import pooling
         from seed_assets.orchestration.launching import Launcher
 
+        self.enter_context(pooling.using("between runs"))
         launcher = self.enter_context(Launcher(self._project, self._verbose))
         gc.freeze()
         gc.enable()

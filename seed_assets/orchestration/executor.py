@@ -16,8 +16,19 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
-from seed_assets.orchestration import capacity, deliveries, events, forkserver, home, instance, orders, outcomes
+from seed_assets.orchestration import (
+    capacity,
+    deliveries,
+    events,
+    forkserver,
+    home,
+    instance,
+    orders,
+    outcomes,
+    pooling,
+)
 from seed_assets.orchestration.cluster.setting import cluster_of
+from seed_assets.orchestration.refreshing import Refresher, is_left_to_the_run
 from seed_assets.orchestration.watchdog import Watchdog
 from seed_assets.storage import locks
 from seed_assets.storage.cluster.places import Place
@@ -68,8 +79,10 @@ class Supervised(dg.Executor):
 
                 stack.enter_context(runs.alive(root, _shared_history(place, context), context.run_id))
                 inner = dispatching.ClusterExecutor(self._project, place, tokens, notify)
-            elif not conducted:
-                context.instance.add_run_tags(context.run_id, instance.process_tag())
+            else:
+                stack.enter_context(pooling.using(context.run_id))
+                if not conducted:
+                    context.instance.add_run_tags(context.run_id, instance.process_tag())
             held = {id: stack.enter_context(ExitStack()) for id in sources.values()}
             # Every run takes its locks in the same order, so no two can wait for each other.
             with raise_execution_interrupts():
@@ -87,15 +100,19 @@ class Supervised(dg.Executor):
                     [key for key in steps if key not in idle], job, resolved
                 )
             watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
-            reported = set()
+            refresher, reported = stack.enter_context(Refresher(self._project, context.log.warning)), set()
             for event in inner.execute(context, execution_plan):
                 step = event.step_key or ""
+                if event.is_step_success or event.is_step_failure:
+                    watchdog.forget(step)
                 if pid := events.worker_pid(event):
                     watchdog.watch(step, pid)
                 elif event.is_step_up_for_retry:
                     notify(f"{events.asset_of(steps[step])}: {events.retry_in(event)}")
                 elif events.outcome_in(event):
                     reported.add(step)
+                    if step in sources and is_left_to_the_run(self._project, context.dagster_run.asset_selection):
+                        refresher.ask()
                 elif step in sources and (event.is_step_success or event.is_step_failure):
                     if event.is_step_failure and step not in reported:
                         outcomes.record_failure(root, sources[step], events.failure_in(event))

@@ -23,6 +23,7 @@ _MODULES = (
     "upath.implementations.local",
     # The engine.
     "seed_assets.orchestration.history",
+    "seed_assets.orchestration.pooling",
     "seed_assets.orchestration.previews",
     "seed_assets.sources.committing",
     "seed_assets.datasets.building",

@@ -23,6 +23,7 @@ from seed_assets.orchestration import (
 )
 from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.orders import Order, order_of
+from seed_assets.orchestration.refreshing import is_left_to_the_run
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import SourceResult
 from seed_assets.sources.supplied import supplier_of
@@ -114,7 +115,8 @@ def _commit_op(project: Project, source: Source, name: str, inputs: list[str], o
             from seed_assets.sources.committing import commit
 
             order = order_of(project, source, context.run, context.instance)
-            result = commit(project, source, order.keys, order.mode, context.run.run_id, progress)
+            is_left = executor.is_supervised(context) and is_left_to_the_run(project, context.run.asset_selection)
+            result = commit(project, source, order.keys, order.mode, context.run.run_id, progress, not is_left)
             for other in project.sources.values():
                 if (supplier := supplier_of(other)) and source.id in (other.id, supplier.source):
                     partitioning.sync_values(project, other, context.instance)

@@ -45,6 +45,10 @@ class Watchdog(threading.Thread):
         with suppress(psutil.NoSuchProcess):
             self._watched[step] = _Watched(psutil.Process(pid))
 
+    def forget(self, step: str) -> None:
+        """Its worker may go on to another."""
+        self._watched.pop(step, None)
+
     def run(self) -> None:
         ticks = 0
         while not self._ended.wait(_TICK):
@@ -55,7 +59,7 @@ class Watchdog(threading.Thread):
                     self._check(step, watched, beats.get(step))
                 except psutil.NoSuchProcess:
                     if self._watched.get(step) is watched:
-                        del self._watched[step]
+                        self.forget(step)
             if beats and ticks % round(PROGRESS_SECONDS / _TICK) == 0:
                 self._log(progress_line(beats.values()))
 
@@ -65,6 +69,6 @@ class Watchdog(threading.Thread):
         watched.silent_ticks = watched.silent_ticks + 1 if sign == watched.sign else 0
         watched.sign = sign
         if watched.silent_ticks * _TICK >= self._silence:
-            del self._watched[step]
+            self.forget(step)
             watched.process.kill()
             self._warn(f"{beat.asset if beat else step}: a worker was silent for {self._silence:g} s, and was ended")

@@ -52,8 +52,15 @@ class _Change:
 
 
 def commit(
-    project: Project, source: Source, keys: Sequence[str], mode: Mode, run_id: str, progress: Progress
+    project: Project,
+    source: Source,
+    keys: Sequence[str],
+    mode: Mode,
+    run_id: str,
+    progress: Progress,
+    refreshes: bool = True,
 ) -> SourceResult:
+    """`refreshes` is False where the caller sees to the warehouse."""
     root = project.root
     order = collect(project, source, keys, mode, run_id, progress)
     with Ledger(root, source.id) as ledger:
@@ -88,7 +95,8 @@ def commit(
         staged = list(paths.staging_dir(root, source.id).glob("*"))
         ledger.commit(settled, change.dropped if change.fresh else [], msgspec.structs.asdict(memory))
     clear(paths.staging_dir(root, source.id), staged)
-    warehouse.refresh(project)
+    if refreshes:
+        warehouse.refresh(project)
     errors = {key: result.error for key, result in outcome.partitions.items() if result.error}
     good = {walk.partition for walk in change.fresh} | (plan.collected.keys() - errors.keys())
     return SourceResult(

@@ -5,11 +5,14 @@ import os
 import shutil
 import signal
 import threading
+from contextlib import suppress
 
+import dagster as dg
+import duckdb
 import psutil
 import pytest
 
-from seed_assets.orchestration import capacity, partitioning
+from seed_assets.orchestration import capacity, events, partitioning
 from seed_assets.storage import heartbeats, locks
 from tests.support.folder import Folder
 from tests.support.site import Answer
@@ -41,6 +44,32 @@ def have_ended(processes):
             return True
 
     return all(map(has_ended, processes))
+
+
+def test_many_sources_share_a_worker_and_have_their_views_while_a_slow_one_goes_on(
+    folder, site, start, eventually, instance
+):
+    opened, ids = threading.Event(), [f"s{number:02}" for number in range(18)]
+    for id in ids:
+        folder.csv(id, f"id\n{id}\n")
+    url = site.page("/slow", lambda _: opened.wait(120) and [{"id": "slow"}])
+    folder.source("slow", "api", url, timeout={"read": 120, "total": 120})
+    run = start("run", "--workers", "2")
+    every_id = " UNION ALL ".join(f"SELECT id FROM sources.{id}" for id in ids)
+
+    def are_in_the_warehouse():
+        with suppress(duckdb.Error):
+            return sorted(folder.values(every_id)) == ids
+
+    try:
+        eventually(are_in_the_warehouse)
+    finally:
+        opened.set()
+    assert run.wait(120) == 0
+    assert folder.values("SELECT id FROM sources.slow") == ["slow"]
+    started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_WORKER_STARTED)
+    assert len(started) == 19
+    assert len({events.worker_pid(entry.dagster_event) for entry in started}) == 2
 
 
 def test_bad_days_and_a_dead_source_cost_only_themselves(folder, site, other_site, instance, colours):
