@@ -20,6 +20,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SeedError, StaleError
 from seed_assets.orchestration import capacity, outcomes
+from seed_assets.orchestration.memory import free_share
 from seed_assets.sources.progress import Progress
 from seed_assets.storage import heartbeats
 
@@ -65,10 +66,10 @@ def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, j
     raise failure
 
 
-def is_under_pressure(used: int, allowed: int | None, free_share: float, already: bool) -> bool:
+def is_under_pressure(used: int, allowed: int | None, free: float, already: bool) -> bool:
     """It ends at a lower mark than it began at, so that workers do not flap between the two paces."""
     margin = 0.1 if already else 0.0
-    return free_share < 0.1 + margin / 2 or (allowed is not None and used > (0.8 - margin) * allowed)
+    return free < 0.1 + margin / 2 or (allowed is not None and used > (0.8 - margin) * allowed)
 
 
 class _Pulse(threading.Thread):
@@ -103,9 +104,8 @@ class _Pulse(threading.Thread):
     def _mind_memory(self) -> int:
         own: int = psutil.Process().memory_full_info().uss
         others = sum(beat.memory for beat in heartbeats.read_all(self._project.root) if beat.pid != os.getpid())
-        machine = psutil.virtual_memory()
         self.progress.throttled = is_under_pressure(
-            own + others, self._project.settings.memory, machine.available / machine.total, self.progress.throttled
+            own + others, self._project.settings.memory, free_share(), self.progress.throttled
         )
         return own
 
