@@ -13,6 +13,7 @@ from pathlib import Path
 
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.fetching.bodies import IN_MEMORY
 from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from seed_assets.server.permissions import Caller
 from seed_assets.server.receiving import Upload
@@ -21,7 +22,6 @@ from seed_assets.storage import locks, paths
 from seed_assets.storage.files import replacing
 
 _NAME_BYTES = 200
-_IN_MEMORY = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _try_to_read(caller: Caller, source: Source, file: Path, name: str) -> None:
     limits, size = caller.project.settings.limits, file.stat().st_size
     most = min(limits.file_bytes, limits.package_bytes, max(2**25, 200 * size))
     limits = limits.model_copy(update={"file_bytes": most, "reply_bytes": min(most, limits.reply_bytes)})
-    document = Document(name, file if size > _IN_MEMORY else file.read_bytes(), fetched_at=time.time())
+    document = Document(name, file if size > IN_MEMORY else file.read_bytes(), fetched_at=time.time())
     present: set[str] = set()
     records = 0
     try:

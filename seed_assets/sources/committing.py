@@ -77,7 +77,7 @@ def commit(
         counts = sum((walk.counts for walk in change.fresh), Counts())
         if counts.suspect and not counts.sound:
             warnings.append(f"every row of this run is suspect ({', '.join(memory.rules)}); `_issues` has the reasons")
-        outcome = outcome_of(plan, keys, order, change.fresh)
+        outcome = outcome_of(plan, keys, order, change.fresh, was_down=status.status == "unavailable")
         existing = set(all_keys(project, source)) if outcome.failures else set()
         memory.failures = {key: failure for key, failure in outcome.failures.items() if key in existing}
         attempt = plan.attempts.get(WHOLE)
@@ -90,9 +90,8 @@ def commit(
     clear(paths.staging_dir(root, source.id), staged)
     warehouse.refresh(project)
     errors = {key: result.error for key, result in outcome.partitions.items() if result.error}
-    good = {walk.partition for walk in change.fresh} | (plan.collected.keys() - errors.keys())
     return SourceResult(
-        *status_of(errors, good, outcome.down),
+        *status_of(plan, change.fresh, errors, outcome.down),
         requests=sum(result.requests for result in outcome.partitions.values()),
         counts=counts,
         partitions=outcome.partitions,
@@ -150,8 +149,7 @@ def _standing(
 ) -> SourceStatus:
     """The source's status counts every partition that stands failed, and not only this run's."""
     errors = {key: failure.error for key, failure in sorted(memory.failures.items())}
-    good = {walk.partition for walk in change.fresh} | (plan.collected.keys() - errors.keys())
-    state, error = status_of(errors, good, outcome.down)
+    state, error = status_of(plan, change.fresh, errors, outcome.down)
     now = datetime.now(UTC)
     fetched = any(walk.id not in plan.stored for walk in change.fresh)
     return msgspec.structs.replace(

@@ -1,6 +1,6 @@
 """What a run did to each partition, and what that makes of the source."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from seed_assets.checks.drift import Fill, notices
@@ -20,9 +20,11 @@ class Outcome:
     down: bool
 
 
-def outcome_of(plan: Plan, keys: Sequence[str], order: Sequence[str], fresh: Sequence[Walk]) -> Outcome:
-    """`order` is what the run set out to fetch."""
-    down = is_down(plan.pending.values(), order, plan.run)
+def outcome_of(
+    plan: Plan, keys: Sequence[str], order: Sequence[str], fresh: Sequence[Walk], *, was_down: bool
+) -> Outcome:
+    """`order` is what the run set out to fetch. One that fetches nothing learns nothing about the host."""
+    down = is_down(plan.pending.values(), order, plan.run) if order else was_down
     tried: dict[str, list[Walk]] = {}
     for walk in plan.pending.values():
         if walk.scheme == plan.scheme and plan.run in (walk.run, walk.reread_in):
@@ -68,13 +70,14 @@ def _failure(plan: Plan, tried: Sequence[Walk], to_fetch: bool, *, keeps_history
     return None
 
 
-def status_of(errors: Mapping[str, str], good: Collection[str], down: bool) -> tuple[Status, str | None]:
-    """`good` are the partitions that hold what they should, at least in part."""
+def status_of(plan: Plan, fresh: Sequence[Walk], errors: Mapping[str, str], down: bool) -> tuple[Status, str | None]:
+    """It is `partial` while some partition holds what it should, at least in part."""
     if not errors:
         return "ok", None
     key, error = next((item for item in errors.items() if item[1] != _NOT_TRIED), next(iter(errors.items())))
     more = f" (and {len(errors) - 1:,} more partitions)" if len(errors) > 1 else ""
     message = error if key == WHOLE else f"partition {key}{more}: {error}"
+    good = fresh or plan.collected.keys() - errors.keys()
     return "unavailable" if down else "partial" if good else "failed", message
 
 

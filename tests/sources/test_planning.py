@@ -193,3 +193,17 @@ def test_a_deleted_folder_is_made_good_from_what_is_left(folder, site, lost):
     folder.collect("s")
     assert folder.collect("s").status == "ok"
     assert folder.values("SELECT count(*) FROM sources.s") == [9]
+
+
+@pytest.mark.parametrize("partition", [None, {"values": ["a", "b"]}])
+def test_a_replay_leaves_an_unavailable_source_unavailable(folder, site, partition):
+    url = site.page("/r", [{"n": 1}])
+    folder.source("s", "api", url + "?v={value}" * bool(partition), partition=partition)
+    folder.collect("s")
+    site.page("/r", Answer(status=503))
+    for mode in ("due", "replay", "replay"):
+        folder.collect("s", mode=mode)
+        status = read_status(folder.root, "s")
+        assert (status.status, "503" in status.error) == ("unavailable", True)
+    site.page("/r", [{"n": 1}])
+    assert (folder.collect("s").status, read_status(folder.root, "s").status) == ("ok", "ok")
