@@ -11,6 +11,7 @@ from seed_assets.cleaning.findings import PARTS, add_findings
 from seed_assets.config.rule import Detail
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SourceError
+from seed_assets.extraction.json.messages import NO_RECORD
 from seed_assets.extraction.page import Chunk, Setting
 from seed_assets.fetching.files import is_remote
 from seed_assets.sources import loop
@@ -112,6 +113,7 @@ class Details:
             raise
         except SourceError as error:
             settled = isinstance(error, FetchError) and (error.gone or error.forbidden) and not child.chunks
+            settled |= str(error).endswith(NO_RECORD)
             child.problem = f"detail: {error}"
             child.chunks.clear()
             if not settled:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from seed_assets.config.rule import Detail
 from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import CHUNK_BYTES
 from seed_assets.extraction.decoding import utf8_blocks
@@ -13,7 +14,8 @@ from seed_assets.extraction.feeds import feed_reading
 from seed_assets.extraction.hints import paging_hint
 from seed_assets.extraction.json.chunk import JsonChunk
 from seed_assets.extraction.json.columns import chunk_of
-from seed_assets.extraction.json.records import find_records, refuse_envelope
+from seed_assets.extraction.json.messages import NO_RECORD, refuse_complaint
+from seed_assets.extraction.json.records import excerpt, find_records, refuse_envelope
 from seed_assets.extraction.json.selectors import Matches, Selector, Step, parse, select
 from seed_assets.extraction.json.streaming import Piece, line_pieces, list_pieces
 from seed_assets.extraction.json.syntax import Text, documents
@@ -49,6 +51,8 @@ class JsonPage:
 
     def chunks(self, first: bool = True) -> Iterator[JsonChunk]:
         reading, rule = self._reading, self._reading.rule
+        if len(self._roots.items) == 1 and not self._streams:
+            self._refuse_no_record()
         if not (rule.list_selector or rule.layout == "columns" or self._lines or reading.is_detail):
             refuse_envelope(self._roots, reading.fields)
         self._count = 0
@@ -76,6 +80,18 @@ class JsonPage:
         records = self._list.steps
         records = records[: records.index(None)] if None in records else records
         return paging_hint(dict(_surroundings(self._roots, (), "", records)), self._count) if records else None
+
+    def _refuse_no_record(self) -> None:
+        reading, rule, root = self._reading, self._reading.rule, self._roots
+        is_paged = isinstance(rule, Detail) and rule.paginate and rule.paginate.type != "none"
+        if (
+            reading.is_detail
+            and not is_paged
+            and (is_null(root.items[0]) or (not rule.list_selector and _is_bare(root)))
+        ):
+            raise SourceError(f"{excerpt(root.items[0])} {NO_RECORD}")
+        if not rule.list_selector and rule.layout == "rows":
+            refuse_complaint(root, reading.fields, is_list=self._lines)
 
     def _first(self, selector: str) -> Text:
         """In JSON Lines the last line speaks for the document, as that is where a cursor or an error comes."""

@@ -58,10 +58,10 @@ def refuse_envelope(root: Values, fields: Sequence[Field]) -> None:
 def _has_fields(root: Values, path: tuple[str, ...], fields: Sequence[Field]) -> bool:
     first = Values(unpacked(select(root, Selector(None, path, False))).values.items[:1])
     own = [field for field in fields if not (parse(field.selectors[0]).from_root or field.selectors[0] in ORIGINS)]
-    return not fields or (bool(own) and all(any(_finds(first, field, s) for s in field.selectors) for field in own))
+    return not fields or (bool(own) and all(any(finds(first, field, s) for s in field.selectors) for field in own))
 
 
-def _finds(record: Values, field: Field, selector: str) -> bool:
+def finds(record: Values, field: Field, selector: str) -> bool:
     return any((select(record, parse(selector)).values if field.selector else by_name(record, selector)).items)
 
 
@@ -99,7 +99,7 @@ def _records_at(matches: Matches, selector: Selector, rule: ParseRule, text: str
     if selector.steps[-1:] == (None,):
         return matches
     if matches.owners is None and kind(item := matches.values.items[0]) not in b"[{n ":
-        raise SourceError(f'list_selector "{text}" finds {_excerpt(item)}, which is neither a list nor an object')
+        raise SourceError(f'list_selector "{text}" finds {excerpt(item)}, which is neither a list nor an object')
     return unpacked(matches)
 
 
@@ -132,10 +132,10 @@ def _missing(roots: Values, selectors: Sequence[str]) -> SourceError:
     subject = f'"{place.removeprefix(".")}"' if place else "the reply"
     keys = f"has the keys {listing(reached.keys)}; it " if any(reached.objects) else ""
     return SourceError(
-        f'list_selector "{" or ".join(selectors)}" is not in the JSON: {subject} {keys}is {_excerpt(reached.items[0])}'
+        f'list_selector "{" or ".join(selectors)}" is not in the JSON: {subject} {keys}is {excerpt(reached.items[0])}'
     )
 
 
-def _excerpt(item: Text) -> str:
+def excerpt(item: Text) -> str:
     text = " ".join(bytes(memoryview(item)[:160]).decode(errors="ignore").split())
     return f"`{text}…`" if len(item) > 160 else f"`{text}`"
