@@ -94,6 +94,12 @@ class LiveReplies:
         self._index(entry)
         return self._archived.reopening(entry)
 
+    def changed_from(self, reply: Reply) -> AbstractAsyncContextManager[Reply] | None:
+        """The last usable reply to the same request, if it was another."""
+        earlier = self._earlier(reply.entry.request)
+        is_other = earlier and earlier.sha256 != reply.entry.sha256
+        return self._archived.reopening(earlier) if earlier and is_other and self._archived else None
+
     def expect(self, call: Call) -> None:
         request, digest, earlier = self._request(call, "page")
         is_archived = earlier and earlier.walk == self._walk.id

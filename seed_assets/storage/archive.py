@@ -132,6 +132,12 @@ class Archive:
     def pages(self, walk: int, *, kept: bool = False) -> list[Entry]:
         return self._entries("walk = ? AND role IN ('page', ?) ORDER BY page", walk, "kept" if kept else "page")
 
+    def variety(self, walk: int) -> tuple[int, int]:
+        """The number of URLs that its pages have, and of different bodies."""
+        pages = "FROM entries WHERE source = ? AND walk = ? AND role = 'page'"
+        ((urls, bodies),) = self._query(f"SELECT count(DISTINCT url), count(DISTINCT sha256) {pages}", walk)
+        return urls, bodies
+
     def last_page(self, walk: int) -> int:
         return max((entry.page for entry in self._entries("walk = ? ORDER BY page DESC LIMIT 1", walk)), default=-1)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -30,7 +31,8 @@ _NEXT_PAGE = re.compile(r"(?:next page|next ?[›»>→]|下一[页頁])[ ›»>
 _OBSTACLE = re.compile(
     r"captcha|(?:you|not) a (?:robot|human)|you are (?:a )?human|just a moment|access denied|too many requests"
     r"|rate limit|temporarily unavailable|service unavailable|server error|(?:under|for) maintenance"
-    r"|session (?:has )?expired|^(?:please )?(?:log|sign) ?in\b|验证码|安全验证|访问.{0,4}频繁|请先?登录",
+    r"|session (?:has )?expired|^(?:please )?(?:log|sign) ?in\b|验证码|安全验证|访问.{0,4}频繁|请先?登录"
+    r"|^(?:site |scheduled )?maintenance(?: mode)?$|ll be (?:right )?back|(?:been|request) blocked|维护中",
     re.IGNORECASE,
 )
 _WRITES_A_POINT = re.compile(r"(?:en|zh|ja|ko)(?!-za)(?:[-_].*)?", re.IGNORECASE)
@@ -107,6 +109,8 @@ class HtmlPage:
         elif self._is_table(records):
             yield from self._tables(records, first)
         elif not records:
+            if self._is_obstacle() and not self._tree.css_first("a[href]") and not reading.source.allow_empty:
+                raise SourceError(f'the page only says "{self.notice}"; if that is a record, set `allow_empty: true`')
             yield list_chunk(self._tree, None, reading, self._document)
         else:
             records = self._without_headings(records) if records[0].tag == "tr" else records
@@ -114,8 +118,13 @@ class HtmlPage:
                 yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
 
     def _is_obstacle(self) -> bool:
+        return bool(self.notice)
+
+    @cached_property
+    def notice(self) -> str:
+        """Its title, if that tells of a login, a challenge or an outage."""
         headings = () if self._reading.is_detail else (self._tree.css_first("title"), self._tree.css_first("h1"))
-        return any(_OBSTACLE.search(text_of(node)) for node in headings if node is not None)
+        return next(filter(_OBSTACLE.search, (text_of(node) for node in headings if node is not None)), "")[:120]
 
     def _records(self) -> list[LexborNode]:
         try:

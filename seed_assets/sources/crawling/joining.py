@@ -12,6 +12,7 @@ from seed_assets.errors import SourceError
 from seed_assets.sources.crawling.account import explain, join_stints
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.stints import stints_of, work
+from seed_assets.sources.crawling.walls import refuse_one_answer
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import WHOLE
@@ -99,6 +100,9 @@ def _close(project: Project, plan: Plan, scope: Scope, frontier: Frontier, walk:
     if error := _failure(frontier, walk) or explain(walk, source, frontier, terms_of(project, source, walk.id)):
         walk.exhausted = not frontier.count("read") and any(stint.exhausted for stint in stints)
         raise SourceError(error)
+    before = plan.latest(WHOLE)
+    if before and not source.allow_empty:
+        refuse_one_answer(project.root, source, before, walk)
     walk.state = "done"
     for stint in stints:
         if stint.state == "undecided":
@@ -106,7 +110,6 @@ def _close(project: Project, plan: Plan, scope: Scope, frontier: Frontier, walk:
     if (name := source.crawl.seen) and not walk.incomplete:
         with closing(SharedSeen(project.root, name, source.id, walk.id)) as seen:
             seen.release([other.id for other in project.sources.values() if other.crawl.seen == name])
-    before = plan.latest(WHOLE)
     if walk.incomplete and before and not source.merges:
         return _keep_unreached(project, source, scope, frontier, before, walk) or is_mixed
     return is_mixed

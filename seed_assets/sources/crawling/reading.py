@@ -27,6 +27,7 @@ class Content:
     base_url: str
     hrefs: list[str]
     pieces: list[Piece]
+    notice: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,11 @@ class Pages:
         if onward := self._sends_on_to(page, url):
             return Content(page.base_url, [onward, *hrefs], [])
         if place is None:
-            return Content(page.base_url, hrefs, [])
+            return Content(page.base_url, hrefs, [], page.notice)
         self._pieces.clear()
         await self._walkers[place].take(reply, page, page.chunks(first=False))
         self._walk.read_by.add(place)
-        return Content(page.base_url, hrefs, self._pieces.copy())
+        return Content(page.base_url, hrefs, self._pieces.copy(), page.notice)
 
     def _sends_on_to(self, page: CrawledPage, url: str) -> str | None:
         """A page may also refresh itself."""

@@ -18,6 +18,7 @@ from seed_assets.sources.crawling.links import Links
 from seed_assets.sources.crawling.reading import Pages
 from seed_assets.sources.crawling.scope import Scope
 from seed_assets.sources.crawling.sitemaps import read_sitemap
+from seed_assets.sources.crawling.walls import Walls
 from seed_assets.sources.live_replies import GIVE_UP_AFTER, LiveReplies
 from seed_assets.sources.replies import FetchError, Reply
 from seed_assets.storage.frontier.protocol import Frontier, Lead, Result, State
@@ -48,6 +49,7 @@ class Visitor:
     ) -> None:
         self._scope, self._replies, self._walk, self._frontier, self._worker = scope, replies, walk, frontier, worker
         self._pages, self._links = Pages(source, limits, replies, walk), Links(scope)
+        self._walls = Walls(source, scope, self._pages, replies)
         self._reading = Reading(source, source.parse_rule, limits)
         self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
         self._exhausted_in_a_row = Counter[str]()
@@ -137,6 +139,7 @@ class Visitor:
                     "`crawl.exclude`"
                 )
             content = await self._pages.read(reply)
+            await self._walls.refuse(lead, reply, content)
             visit.pieces = content.pieces
             visit.leads = self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
             is_dead_end = lead.nesting and self._has_own_follow and not content.hrefs

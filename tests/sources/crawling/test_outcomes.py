@@ -226,3 +226,53 @@ def test_a_cookie_given_by_hand_is_not_logged_out_and_its_lapse_is_a_failure(fol
     result = folder.collect("pages")
     assert (result.status, "renew the Cookie" in result.error) == ("partial", True)
     assert (titles(folder), site.visits_to("/logout")) == (["a", "b", "login"], [])
+
+
+@pytest.mark.parametrize(
+    ("wall", "paths", "status", "said"),
+    [
+        (page("Down for maintenance"), "a", "failed", 'only says "Down for maintenance"'),
+        (page("You have been blocked", "b", "/"), "a", "failed", 'now says "You have been blocked"'),
+        (page("Gleich wieder da", "a", "mailto:it@example.org"), "a", "failed", "fell from 2 to 0"),
+        (page("Gleich wieder da", "a", "b"), "abc", "failed", "all 2 URLs answer with the same page"),
+        (page("Access denied", "a"), "b", "partial", 'now says "Access denied"'),
+    ],
+)
+def test_a_maintenance_page_replaces_nothing(folder, site, wall, paths, status, said):
+    links = {"a": "b c", "b": "d", "c": "", "d": ""}
+    crawl(folder, serve(site, **links), mode="replace", **KEYED)
+    for path in paths:
+        site.page(f"/{path}", wall)
+    for _ in range(2):
+        result = folder.collect("pages")
+        assert (result.status, titles(folder)) == (status, [*"abcd"])
+        assert said in result.error
+    folder.collect("pages", mode="replay")
+    assert titles(folder) == [*"abcd"]
+    serve(site, **links | {"a": "b"})
+    assert (folder.collect("pages").status, titles(folder)) == ("ok", [*"abd"])
+
+
+def test_one_start_page_that_loses_its_links_keeps_what_lay_behind_it_until_that_is_allowed(folder, site):
+    starts = [serve(site, a="b", b=""), serve(site, x="y", y="")]
+    crawl(folder, starts, mode="replace")
+    site.page("/x", page("Fermé"))
+    assert (folder.collect("pages").status, titles(folder)) == ("partial", [*"abxy"])
+    for config in ({"allow_empty": True}, {}):
+        assert (crawl(folder, starts, mode="replace", **config).status, titles(folder)) == ("ok", ["Fermé", "a", "b"])
+
+
+def test_an_article_on_walls_may_change(folder, site):
+    for text in ("one", "two"):
+        site.page("/b", page("Rate limits", "a") + text)
+        assert (crawl(folder, serve(site, a="b"), mode="replace").status, titles(folder)) == (
+            "ok",
+            ["Rate limits", "a"],
+        )
+
+
+def test_a_wall_is_not_the_record_of_a_single_page_either(folder, site):
+    folder.source("pages", "web_list", site.page("/", page("Offer")), mode="replace", parse_rule=TITLE)
+    folder.collect("pages")
+    site.page("/", page("Maintenance"))
+    assert ('only says "Maintenance"' in folder.collect("pages").error, titles(folder)) == (True, ["Offer"])
