@@ -280,3 +280,17 @@ def test_a_missing_browser_or_library_names_the_fix(fetch, site, monkeypatch):
     assert "`browser` in settings.yaml" in fetch(url, render=True).failure
     monkeypatch.setattr(launching, "find_spec", lambda name: None)
     assert 'extra "browser"' in fetch(url, render=True).failure
+
+
+@needs_browser
+@pytest.mark.parametrize("call", ["replaceState", "pushState"])
+def test_a_page_that_shows_another_pages_url_keeps_its_record(folder, site, call):
+    site.page("/", '<h1>home</h1><a href="/a">a</a> <a href="/shop/b">b</a>')
+    site.page("/a", f"""<script>history.{call}(null, "", "/shop/b")</script><h1>a</h1><a href="c">c</a>""")
+    site.page("/shop/b", "<h1>b</h1>")
+    site.page("/shop/c", "<h1>c</h1>")
+    rule = {"fields": fields(url={"selector": "_url"}, title={"selector": "h1"})}
+    folder.source("s", "crawl", site.url + "/", render=H1 | {"timeout": 120}, parse_rule=rule, key="url")
+    assert folder.collect("s").error is None
+    paths = {"/": "home", "/a": "a", "/shop/b": "b", "/shop/c": "c"}
+    assert dict(folder.rows("SELECT url, title FROM sources.s")) == {site.url + p: t for p, t in paths.items()}

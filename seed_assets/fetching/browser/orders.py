@@ -16,6 +16,7 @@ class Order:
     agent: str
     cookies: list[Cookie]
     is_open: bool = False  # the browser has a tab for it
+    loaded_from: str | None = None  # the URL of its last document, if a script has put another in the address bar
     misses: list[str] = field(default_factory=list)  # why requests of the page failed
 
 

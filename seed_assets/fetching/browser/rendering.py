@@ -149,7 +149,7 @@ class Renderer:
             outcome = self._drawn(order, drawing, *drawing.drawn.result())
         except Undrawn as reason:
             if reason.crashed and not drawing.is_second_try and self._source.retry.times and self._browser:
-                again = replace(order, is_open=False, misses=[])
+                again = replace(order, is_open=False, loaded_from=None, misses=[])
                 self._drawings[again] = _Drawing(
                     drawing.job, drawing.then, self._browser.draw(again), is_second_try=True
                 )
@@ -161,6 +161,8 @@ class Renderer:
             outcome = drawing.job.failed(str(error), order.document)
         delete_spooled(order.document)
         if outcome.failure or not outcome.response or not self._is_refused(drawing, outcome.response):
+            if outcome.response and order.loaded_from and not outcome.failure:
+                outcome.response.url = order.loaded_from
             self._begun -= 1
             drawing.then(outcome)
 

@@ -24,6 +24,14 @@ _LOOKS_AT_CHANGES = 6
 _NOT_PASSED_ON = ("content-length", "content-encoding", "transfer-encoding", "content-disposition", "link", "alt-svc")
 _NO_PEERS = "delete globalThis.RTCPeerConnection; delete globalThis.webkitRTCPeerConnection"
 _SIZE = "document.documentElement.outerHTML.length"
+# Links go on meaning what they do in the browser, which resolves them against the address bar.
+_LOADED_FROM = """() => {
+    const loaded = performance.getEntriesByType("navigation")[0]?.name ?? location.href;
+    const href = location.origin + location.pathname;
+    if (new URL(loaded).pathname != location.pathname && !document.querySelector("base[href]"))
+        document.head?.prepend(Object.assign(document.createElement("base"), {href}));
+    return loaded;
+}"""
 
 
 class Tab:
@@ -79,6 +87,10 @@ class Tab:
                     await self._come_to_rest()
                 if await page.evaluate(_SIZE) > self._limit.size:
                     raise Undrawn(f"once drawn, {self._limit.complaint}")
+                loaded = str(await page.evaluate(_LOADED_FROM)).partition("#")[0]
+                # A script can rename a page only within its origin, so any other answer is the script's invention.
+                is_renamed = loaded != page.url.partition("#")[0] and loaded.startswith(_home(page.url))
+                order.loaded_from = loaded if is_renamed else None
                 return page.url, await page.content()
             except Error as error:
                 if "navigat" not in error.message:
