@@ -31,15 +31,8 @@ class Assembly:
 
 
 def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
-    tables = [(inputs.sources if n in dataset.source_inputs else inputs.datasets)[n].table for n in dataset.inputs]
-    unmatched: list[Unmatched] = []
+    table, unmatched = combine(work, dataset, inputs)
     holes = None
-    if dataset.sql:
-        table = query(work, dataset, dataset.sql, inputs)
-    elif dataset.join:
-        table, unmatched = join(work, dataset, dataset.join, tables)
-    else:
-        table = stack(work, dataset, tables)
     key, groups = table.find(dataset.key, "key"), table.find(dataset.group_by, "group_by")
     time = table.find([dataset.time], "time")[0] if dataset.time else None
 
@@ -53,6 +46,13 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
         rows = f"SELECT {columns} FROM {table.relation} {_order(dataset, table, key)}"
         file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
     return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
+
+
+def combine(work: Workspace, dataset: Dataset, inputs: Inputs) -> tuple[Table, list[Unmatched]]:
+    if dataset.sql:
+        return query(work, dataset, dataset.sql, inputs), []
+    tables = [(inputs.sources if n in dataset.source_inputs else inputs.datasets)[n].table for n in dataset.inputs]
+    return join(work, dataset, dataset.join, tables) if dataset.join else (stack(work, dataset, tables), [])
 
 
 def _order(dataset: Dataset, table: Table, key: list[str]) -> str:

@@ -20,6 +20,7 @@ from seed_assets.datasets.results import DatasetResult, read_result, write_resul
 from seed_assets.datasets.review import review
 from seed_assets.datasets.staleness import Upstream, digest, has_outputs, is_volatile, is_whole, upstream_of
 from seed_assets.datasets.summarising import summarise
+from seed_assets.datasets.withholding import write_withheld
 from seed_assets.datasets.workspace import Workspace, explaining, move, workspace
 from seed_assets.errors import DatasetError
 from seed_assets.storage import fencing, locks, paths, sql, views, warehouse
@@ -111,15 +112,17 @@ def _build(
         files = {kind: (folder / name).as_posix() for kind, name in names.items()}
         result = replace(result, changed=True, files=files, generated_at=moment)
 
+    if withheld := write_withheld(work, project, dataset, inputs, built):
+        stored["withheld"] = withheld
     if last.basis:
         write_result(root, dataset.name, replace(last, basis=""))  # if it is killed from here on, it is stale
     for kind, file in written.items():
         move(file, root / result.files[kind])
     for kind, file in (stored | {"rows": built.file}).items():
         move(file, dataset_table(root, dataset.name, kind))
-    if not built.holes:
+    for kind in {"holes", "withheld"} - stored.keys():
         fencing.check()
-        dataset_table(root, dataset.name, "holes").unlink(missing_ok=True)
+        dataset_table(root, dataset.name, kind).unlink(missing_ok=True)
     return result
 
 

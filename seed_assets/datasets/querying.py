@@ -30,7 +30,7 @@ def query(work: Workspace, dataset: Dataset, statement: str, inputs: Inputs) -> 
     with explaining("`sql`"):
         if len(work.db.extract_statements(statement)) != 1:
             raise DatasetError("`sql` must be one SELECT statement")
-        work.run("CREATE SCHEMA sources")
+        work.run("CREATE SCHEMA IF NOT EXISTS sources")
         views = {
             f"sources.{name(id)}": (inputs.sources[id].view, inputs.sources[id].table) for id in dataset.source_inputs
         }

@@ -37,6 +37,7 @@ def publish(project: Project, dataset: Dataset) -> Version | None:
         if result.status != "ok" or not result.columns or state.mark(root, f"offered/{name}") == basis:
             return None
         state.set_mark(root, f"offered/{name}", None)  # if it is killed from here on, any rows are offered again
+        table = snapshots.with_withheld(work, table)
         meta, data = _with_data(work, replace(meta_of(project, dataset, result), version=number), table)
         latest, hold, last = versions.latest(root, name), versions.hold_of(root, name), versions.highest(root, name)
         retracted = [v.meta for v in [versions.find(root, name, last)] if v.retraction] if last else []

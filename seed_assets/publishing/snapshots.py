@@ -12,7 +12,7 @@ from seed_assets.datasets.workspace import Workspace, move, workspace_in
 from seed_assets.publishing import formats, packages, versions
 from seed_assets.publishing.meta import Meta
 from seed_assets.publishing.versions import Version
-from seed_assets.storage import locks, paths
+from seed_assets.storage import locks, paths, views
 from seed_assets.storage.sql import name
 from seed_assets.storage.warehouse import dataset_table
 
@@ -30,8 +30,18 @@ def take_built(work: Workspace, root: Path, dataset: str) -> tuple[DatasetResult
     with locks.holding(root, f"dataset-{dataset}"):
         result = read_result(root, dataset)
         if result and result.basis and work.snapshot(dataset_table(root, dataset), "built"):
+            work.snapshot(dataset_table(root, dataset, "withheld"), "lacking")
             return result, work.folder / "built.parquet"
     return None
+
+
+def with_withheld(work: Workspace, built: Path) -> Path:
+    """What `take_built` gave, and as suspect rows those that its query left out for being so."""
+    if not (lacking := work.folder / "lacking.parquet").exists():
+        return built
+    return work.write(
+        f"FROM {views.scan(built)} UNION ALL BY NAME FROM {views.scan(lacking)}", "whole.parquet", "FORMAT parquet"
+    )
 
 
 def rows_in(table: str, types: Mapping[str, str], suspect: bool = False) -> str:

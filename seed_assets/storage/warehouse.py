@@ -32,7 +32,7 @@ class _Contents(msgspec.Struct, frozen=True):
 
 
 def dataset_table(root: Path, dataset: str, table: str = "rows") -> Path:
-    """`table` is rows, summary or holes."""
+    """`table` is rows, summary, holes or withheld."""
     return paths.dataset_dir(root, dataset) / f"{table}.parquet"
 
 
