@@ -101,6 +101,11 @@ def redact(text: str) -> str:
     return re.sub("|".join(choices), lambda match: known.markers.get(match[0], match[0]), text)
 
 
+def credentials() -> tuple[bytes, ...]:
+    """The spellings that `redact_body` replaces, the longest first."""
+    return _known.credentials
+
+
 def redact_body(body: bytes) -> bytes:
     """For a reply that may echo a credential. Gives back the same object when it holds none."""
     known = _known

@@ -24,7 +24,7 @@ class Fetcher:
     """For one source, from one thread. No request moves between calls of `poll`."""
 
     def __init__(self, project: Project, source: Source) -> None:
-        self._root, self._source, self._size = project.root, source, size_limit(source, project.settings.limits)
+        self._root, self._source, self.size_limit = project.root, source, size_limit(source, project.settings.limits)
         self._dispatcher = Dispatcher(project, source)
         self._renderer: Renderer | None = None
         if source.render:
@@ -88,7 +88,7 @@ class Fetcher:
         deadline = time.monotonic() + timeout
         if self._files:
             request, ticket = self._files.popleft()
-            self._finished.append((ticket, files.read(self._root, request, self._size)))
+            self._finished.append((ticket, files.read(self._root, request, self.size_limit)))
         try:
             self._start_ready()
             while self.pending:

@@ -16,6 +16,7 @@ from seed_assets.config.rule import Detail, Paginate
 from seed_assets.config.secrets import redact, redact_body
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.fetching.bodies import delete_spooled
 from seed_assets.fetching.fetcher import Fetcher
 from seed_assets.fetching.files import is_remote
 from seed_assets.fetching.messages import Outcome, Request, Response
@@ -26,6 +27,7 @@ from seed_assets.sources.progress import Progress
 from seed_assets.sources.replies import FORBIDDEN, FetchError, Reply, digest_of, located, reply_of
 from seed_assets.storage import bodies
 from seed_assets.storage.archive import Archive, Arrival, Entry, Role
+from seed_assets.storage.packed_secrets import repacked
 from seed_assets.storage.walks import Walk
 
 _INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
@@ -178,7 +180,11 @@ class LiveReplies:
         self._line.keep(Arrival(entry, self._walk.partition, "", 0, "", None), self._walk)
 
     def _arrival(self, request: Request, response: Response, entry: Entry) -> Arrival:
-        body, temporary = response.body, response.temporary
+        limit = self._line.fetcher.size_limit
+        body, temporary = repacked(self._line.root, response.body, limit.size, limit.complaint), response.temporary
+        if body is not response.body:
+            delete_spooled(response)
+            temporary = isinstance(body, Path)
         if isinstance(body, bytes):
             body = redact_body(body)
             if response.status // 100 != 2:  # It holds no data, so even a secret that is an ordinary word can go.

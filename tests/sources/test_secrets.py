@@ -1,7 +1,16 @@
+import bz2
+import gzip
+import io
+import zipfile
+
+import polars as pl
 import pytest
 
+from seed_assets.fetching import bodies
+from seed_assets.storage import packed_secrets
 from tests.support.folder import fields
 from tests.support.site import Answer
+from tests.support.tables import workbook
 
 TOKEN = "q7w1e5r9t3y8u2i6o4p0"
 
@@ -49,3 +58,86 @@ def test_a_url_that_is_a_secret_as_a_whole_stays_out_of_the_fields_that_take_it(
     folder.source("s", "api", "${FEED}", parse_rule=rule)
     folder.collect("s")
     assert folder.rows("SELECT text, link, _url FROM sources.s") == [("${FEED}",) * 3]
+
+
+CSV = f"n,link\n1,/next?t={TOKEN}\n".encode()
+
+
+def zipped(content, name="rows.csv", method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(body := io.BytesIO(), "w", method) as archive:
+        archive.writestr(name, content)
+    return body.getvalue()
+
+
+def parquet(**columns):
+    pl.DataFrame(columns).write_parquet(body := io.BytesIO())
+    return body.getvalue()
+
+
+def opened(body):
+    """All that can be read in it."""
+    if body.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            return body + b"".join(opened(archive.read(name)) for name in archive.namelist())
+    if body.startswith(b"PAR1"):
+        return pl.read_parquet(body).write_json().encode()
+    unpack = {b"\x1f\x8b": gzip.decompress, b"BZ": bz2.decompress}.get(body[:2])
+    return body + opened(unpack(body)) if unpack else body
+
+
+def downloaded(folder, site, body):
+    """The result, and what the archive holds."""
+    folder.write(".env", f"BOT_TOKEN={TOKEN}")
+    folder.source("s", "file", site.page("/export", body), params={"t": "${BOT_TOKEN}"})
+    result = folder.collect("s")
+    kept = [part for file in folder.root.glob("data/raw/s/**/*.parquet") for part in pl.read_parquet(file)["body"]]
+    return result, b"".join(filter(None, kept))
+
+
+@pytest.mark.parametrize("in_memory", [bodies.IN_MEMORY, 10])
+@pytest.mark.parametrize(
+    "body",
+    [
+        gzip.compress(CSV, mtime=0),
+        zipped(CSV),
+        zipped(CSV, f"{TOKEN}.csv", zipfile.ZIP_STORED),
+        gzip.compress(zipped(gzip.compress(CSV), "rows.csv.gz")),
+        workbook(rows=[["n", "link"], [1, f"/next?t={TOKEN}"]]),
+        parquet(n=[1], link=[f"/next?t={TOKEN}"], more=[{"links": [TOKEN]}]),
+    ],
+    ids=["gzip", "zip", "stored", "nested", "xlsx", "parquet"],
+)
+def test_a_secret_in_a_packed_file_reaches_neither_the_archive_nor_the_rows(folder, site, monkeypatch, body, in_memory):
+    monkeypatch.setattr(bodies, "IN_MEMORY", in_memory)
+    monkeypatch.setattr(packed_secrets, "_BLOCK", 7)
+    result, kept = downloaded(folder, site, body)
+    assert result.error is None
+    assert (TOKEN.encode() in opened(kept), b"${BOT_TOKEN}" in opened(kept)) == (False, True)
+    assert folder.collect("s", mode="replay").error is None
+    assert folder.rows("SELECT n, link FROM sources.s") == [(1, "/next?t=${BOT_TOKEN}")]
+    assert list(folder.root.glob("data/state/spool/*")) == []
+
+
+@pytest.mark.parametrize(
+    "body", [gzip.compress(b"n\n1\n"), zipped(b"n\n1\n"), parquet(n=[1], s=[{"a": ["b"]}])], ids=range(3)
+)
+def test_a_packed_file_without_a_secret_is_archived_as_it_came(folder, site, body):
+    result, kept = downloaded(folder, site, body)
+    assert (result.rows, kept) == (1, body)
+
+
+def test_a_packed_file_that_is_not_read_leaves_no_secret_either(folder, site):
+    result, kept = downloaded(folder, site, bz2.compress(CSV))
+    assert (result.status, bz2.decompress(kept)) == ("failed", b"n,link\n1,/next?t=${BOT_TOKEN}\n")
+
+
+@pytest.mark.parametrize("body", [gzip.compress(CSV)[:-6], zipped(CSV)[:-30]], ids=["gzip", "zip"])
+def test_of_a_file_that_is_cut_off_only_the_first_bytes_are_archived(folder, site, body):
+    result, kept = downloaded(folder, site, body)
+    assert ("damaged or cut off" in result.error, kept) == (True, body[:8])
+
+
+def test_the_search_for_secrets_unpacks_no_more_than_the_limit(folder, site):
+    folder.write_yaml("config/settings.yaml", {"limits": {"file_bytes": 1000}})
+    result, kept = downloaded(folder, site, gzip.compress(b"n\n" + b"1\n" * 1000 + CSV))
+    assert ("limits.file_bytes" in result.error, kept) == (True, b"")
