@@ -108,6 +108,8 @@ def _settling(source: Source, limits: Limits, document: Document, error: str) ->
         rules = [{"sheet": str(number)} for number in range(1, _MOST_SHEETS + 1)]
     elif "set delimiter" in error:
         rules = [{"delimiter": mark} for mark in ";,|" if f'"{mark}"' in error]
+    elif "tables: one" in error:
+        rules = [{"tables": "one"}, {"tables": "several", "header_row": 1}]
     elif "header_row" in error:
         rules = [{"header_row": 0}, {"header_row": 1}]
     for rule in rules:

@@ -13,7 +13,7 @@ from seed_assets.extraction.tables.cells import Row, extent, filled, shown
 from seed_assets.extraction.tables.columns import Heading, count_found
 from seed_assets.extraction.tables.header import Header, find_header
 from seed_assets.extraction.tables.notes import find_notes
-from seed_assets.extraction.tables.stacked import next_table, table_among, two_tables
+from seed_assets.extraction.tables.stacked import next_table, one_table_or_two, table_among, two_tables
 
 _JOINT = "\x1f"
 _PADDING = " \t\r\n\u00a0\u3000\ufeff,"
@@ -32,7 +32,8 @@ def records(
     headings = header.headings
     width = len(headings) or first.width
     is_file = marked is None
-    is_guess = is_file and rule.header_row is None and not count_found(headings, rule)
+    may_have_more = is_file and rule.tables != "one"
+    is_guess = may_have_more and rule.header_row is None and not count_found(headings, rule)
     if is_guess and header.rows and (upper := table_among(header.above)) is not None:
         raise two_tables(first, first.numbers[upper], header.end - len(header.rows))
     empty, first_empty = 0, ""
@@ -41,8 +42,10 @@ def records(
         notes = find_notes(block, start, width) if block.last else {}
         end = min(notes, default=block.frame.height)
         gaps, others = _interruptions(block, start, end, header)
-        if other := is_file and len(gaps) and next_table(block, range(start, end), gaps, header.rows):
-            end, index = other
+        if other := may_have_more and next_table(block, range(start, end), gaps, header.rows):
+            end, index, is_sure = other
+            if not (is_sure or rule.tables):
+                raise one_table_or_two(block, first.numbers[header.end - len(header.rows)], index)
             if rule.header_row is None:
                 raise two_tables(block, first.numbers[header.end - len(header.rows)], index)
             gaps, others = _interruptions(block, start, end, header)

@@ -1,6 +1,7 @@
 """Noticing that a file holds one table below another."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,20 +12,45 @@ from seed_assets.extraction.tables.cells import Row, extent, filled
 
 _WITNESSES = 8
 _MOST_GAPS = 200  # that are looked at in one block
+_MOST_TITLES = 20
 
 
-def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]) -> tuple[int, int] | None:
-    """Where another table's titles begin, and where its header is. `gaps` are the empty ones among `rows`."""
-    starts = gaps.filter(~(gaps + 1).is_in(gaps.implode())) + 1
-    if not header or len(starts) > max(3, (len(rows) - len(gaps)) // 2):  # Double spacing sets nothing apart.
+class Second(NamedTuple):
+    start: int  # where its titles begin
+    header: int
+    is_sure: bool
+
+
+def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]) -> Second | None:
+    """Another table, below an empty row or a title. `gaps` are the empty ones among `rows`."""
+    if not header:
+        return None
+    after_gaps = gaps.filter(~(gaps + 1).is_in(gaps.implode())) + 1 if len(gaps) else gaps
+    is_spaced = len(after_gaps) > max(3, (len(rows) - len(gaps)) // 2)  # Double spacing sets nothing apart.
+    apart = set() if is_spaced else set(after_gaps.head(_MOST_GAPS))
+    if not (starts := sorted(apart | _titles(block, rows))):
         return None
     above = [row for row in block.rows(rows.start, _WITNESSES) if any(row)]
-    for start in starts.head(_MOST_GAPS):
-        near = enumerate(block.rows(start, max(0, min(2 * _WITNESSES, rows.stop - start))), start)
-        wide = {index: row for index, row in near if len(filled(row)) > 1}
+    for start in starts:
+        near = dict(enumerate(block.rows(start, max(0, min(2 * _WITNESSES, rows.stop - start))), start))
+        wide = {index: row for index, row in near.items() if len(filled(row)) > 1}
         earlier = above[: max(0, start - rows.start - (gaps < start).sum())]
-        if len(wide) > 1 and earlier and _heads_another(list(wide.values()), earlier, header):
-            return start, min(wide)
+        if len(wide) < 2 or not earlier:
+            continue
+        first, (head, *below) = min(wide), wide.values()
+        if _heads_another([head, *below], earlier, header):
+            return Second(start, first, True)
+        if first + 1 in wide and _may_head_words(head, below, earlier, header[-1]):
+            # In two columns, a row with only its first cell is as a rule a record, unless it lacks the separator.
+            is_titled = first > start and (len(head) > 2 or bool(block.written and block.written[start] == 1))
+            signs = (
+                start in apart,
+                is_titled,
+                _is_shaped_as(head, header[-1]),
+                not _is_shaped_as_records(head, earlier),
+            )
+            if sum(signs) > 1:
+                return Second(start, first, False)
     return None
 
 
@@ -46,6 +72,47 @@ def two_tables(block: Block, first: int, index: int) -> SourceError:
         f"Set header_row: {first} in parse_rule to read the first alone, "
         f"or header_row: {block.numbers[index]} to read the second"
     )
+
+
+def one_table_or_two(block: Block, first: int, index: int) -> SourceError:
+    return SourceError(
+        f"{block.place(index)} may be a record, or the header of a second table of words: "
+        f'"{cells.shown(block.rows(index, 1)[0])[:80]}". Set tables: one in parse_rule if it is a record; '
+        f"if not, set tables: several, with header_row: {first} to read the first "
+        f"or header_row: {block.numbers[index]} to read the second"
+    )
+
+
+def _titles(block: Block, rows: range) -> set[int]:
+    """The rows with only their first cell, unless they are so many, or so early, as to be part of the table."""
+    frame = block.frame[rows.start : rows.stop, : block.width]
+    if block.width < 2 or not min(frame.null_count().row(0)[1:]):
+        return set()
+    is_alone = pl.all_horizontal(pl.first().is_not_null(), pl.nth(range(1, block.width)).is_null())
+    found = frame.select(is_alone.arg_true()).to_series()
+    return set() if len(found) > _MOST_TITLES or 0 in found else {rows.start + index for index in found}
+
+
+def _may_head_words(head: Row, below: Sequence[Row], records: Sequence[Row], header: Row) -> bool:
+    """Whether it has a different word for each column, none of which that column has elsewhere, over more words."""
+    names = head[: extent(header)]
+    if extent(head) != len(set(names)) or not all(map(cells.is_label, names)) or set(names) == set(filled(header)):
+        return False
+    recurs = any(row[at] == name for row in (*records, *below) for at, name in enumerate(names))
+    return not recurs and not cells.value_columns(below[:2])
+
+
+def _is_shaped_as(head: Row, header: Row) -> bool:
+    return not any(map(cells.is_period, header)) and set(map(_shape, filled(head))) <= set(map(_shape, header))
+
+
+def _is_shaped_as_records(head: Row, records: Sequence[Row]) -> bool:
+    return all(_shape(cell) in {_shape(row[at]) for row in records} for at, cell in enumerate(head) if cell)
+
+
+def _shape(cell: str) -> tuple[bool, ...]:
+    """What sets the names of a file's columns apart from its values, if anything does."""
+    return cell[:1].isupper(), cell.isupper(), any(map(str.isdigit, cell)), "@" in cell or "://" in cell
 
 
 def _heads_another(rows: Sequence[Row], records: Sequence[Row], header: Sequence[Row]) -> bool:

@@ -122,3 +122,43 @@ def test_a_second_table_is_an_error_until_header_row_chooses_one(title, second):
 @pytest.mark.parametrize("row", ["Lima,2024-05-01,pending", "Lima,soon,", "Lima,n/a,n/a"])
 def test_a_record_with_words_for_values_below_a_gap_starts_no_table(row):
     assert len(read(f"{TYPED}\n{row}\nRome,2024-06-01,4\nBern,2024-06-02,5\n").rows) == 5
+
+
+@pytest.mark.parametrize("between", ["\n", ",\n,\n", "\nProducts\n", "Products\n"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("name,city\nAnn,Oslo\nBob,Rome\n", "item,colour\nnail,grey\nrope,red\n"),
+        ("Name,City\nAnn,Oslo\nBob,Rome\n", "Item,Colour\nNail,Grey\nRope,Red\n"),
+        ("姓名,城市\n张三,北京\n李四,上海\n", "商品,颜色\n钉子,灰色\n绳子,红色\n"),
+        ("name,age\nAnn,31\nBob,45\n", "item,colour\nnail,grey\nrope,red\n"),
+    ],
+)
+def test_what_may_be_a_second_table_of_words_is_an_error_until_tables_settles_it(first, between, second):
+    text, line = first + between + second, 4 + between.count("\n")
+    for options in ({}, {"header_row": 1}):
+        with pytest.raises(SourceError, match=f"line {line} may be a record, or the header of a second table.*tables"):
+            read(text, **options)
+    assert read(text, tables="several", header_row=1).rows == read(first).rows
+    assert read(text, tables="several", header_row=line).rows == read(second).rows
+    assert read(text, tables="one").rows[-3:] == [tuple(row.split(",")) for row in second.split()]
+
+
+def test_a_title_alone_sets_a_second_table_apart():
+    with pytest.raises(SourceError, match="line 5 starts a second table"):
+        read(f"{TYPED}Stock\nitem,price,count\nnail,3,1\nbolt,4,2\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("name,city\nAnn,Oslo\n\nBob,Rome\nCy,Bern\n", 3),
+        ("Name,City\nAnn,Oslo\n\nBob,Oslo\nCy,Bern\n", 3),
+        ("Name,Mail\nAnn,ann@example.org\n\nBob,bob@example.org\nCy,cy@example.org\n", 3),
+        ("Name,City\n\nAnn,Oslo\n\nBob,Rome\n\nCy,Bern\n", 3),
+        ("Name,City\nAnn,Oslo\nAl,\nBob,Rome\nCy,Bern\n", 4),
+        ("Name,City,Job\nNorth\nAnn,Oslo,Cook\nSouth\nBob,Rome,Vet\nCy,Bari,Nurse\n", 5),
+    ],
+)
+def test_words_below_a_gap_are_records_where_something_shows_it(text, count):
+    assert len(read(text).rows) == count
