@@ -24,6 +24,7 @@ from seed_assets.datasets.withholding import write_withheld
 from seed_assets.datasets.workspace import Workspace, explaining, move, workspace
 from seed_assets.errors import DatasetError
 from seed_assets.storage import fencing, locks, paths, sql, views, warehouse
+from seed_assets.storage.formats import FORMAT
 from seed_assets.storage.warehouse import dataset_table
 
 _NEVER_BUILT = DatasetResult("failed")
@@ -99,7 +100,7 @@ def _build(
     written = {}
     if result.outcome != last.outcome or not has_outputs(root, last):
         moment, stamp = _free_moment(root, dataset, last)
-        head: dict[str, Any] = {"dataset": dataset.name, "generated_at": moment}
+        head: dict[str, Any] = {"format_version": FORMAT, "dataset": dataset.name, "generated_at": moment}
         head |= describe(work, dataset, built, found, summary, upstream, result, last)
         names = {kind: f"{kind}_{stamp}.{suffix}" for kind, suffix in _OUTPUTS.items()}
         written = {

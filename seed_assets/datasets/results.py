@@ -10,6 +10,7 @@ from seed_assets.checks.rules import Rule
 from seed_assets.config.dataset import Dataset
 from seed_assets.storage import paths
 from seed_assets.storage.files import write_whole
+from seed_assets.storage.formats import numbered, read
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -54,7 +55,6 @@ class DatasetResult(msgspec.Struct, frozen=True):
     links: str = ""  # of the very files that `lineage` points into,
     content: str = ""  # of the table, ignoring row order and fetch times,
     outcome: str = ""  # and of all that decides whether the output files still hold
-    format: int = 1
 
 
 def rules_of(dataset: Dataset) -> tuple[Rule, ...]:
@@ -70,13 +70,13 @@ def rules_of(dataset: Dataset) -> tuple[Rule, ...]:
 def read_result(root: Path, name: str) -> DatasetResult | None:
     """None for a dataset that has never been built."""
     try:
-        return msgspec.json.decode(_path(root, name).read_bytes(), type=DatasetResult)
+        return read(_path(root, name), DatasetResult)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
 
 
 def write_result(root: Path, name: str, result: DatasetResult) -> None:
-    write_whole(_path(root, name), msgspec.json.encode(result))
+    write_whole(_path(root, name), numbered(result))
 
 
 def _path(root: Path, name: str) -> Path:

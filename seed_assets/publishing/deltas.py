@@ -11,6 +11,7 @@ from seed_assets.datasets.tables import alike, listed, scale
 from seed_assets.datasets.workspace import Workspace
 from seed_assets.publishing.formats import cast_to, json_object, read_data, write_array
 from seed_assets.publishing.meta import Changes, Meta
+from seed_assets.storage.formats import checked, numbered
 from seed_assets.storage.sql import name, text
 
 _SAME = "IS NOT DISTINCT FROM"
@@ -42,7 +43,7 @@ def write_delta(work: Workspace, old: Side, new: Side) -> tuple[Path, Changes]:
         head["removed_fields"] = removed
     counts, delta = {}, work.folder / "delta.json"
     with delta.open("wb") as file:
-        file.write(msgspec.json.encode(head)[:-1])
+        file.write(numbered(head)[:-1])
         for part, (value, rows, order) in _parts(work, old, new).items():
             (counts[part],) = work.row(f"SELECT count(*) FROM {rows}")
             file.write(f',"{part}":'.encode())
@@ -54,7 +55,7 @@ def write_delta(work: Workspace, old: Side, new: Side) -> tuple[Path, Changes]:
 
 def apply_delta(work: Workspace, old: Side, delta: Path, meta: Meta) -> str:
     """SQL for the rows of the version that `meta` describes."""
-    lists = msgspec.json.decode(delta.read_bytes(), type=_Delta)
+    lists = msgspec.json.decode(checked(delta.read_bytes(), f"the delta of {meta.version}"), type=_Delta)
 
     def read(part: str, types: dict[str, str]) -> str:
         (file := work.folder / f"{part}.json").write_bytes(getattr(lists, part))

@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 
 from seed_assets.config.publishing import Format
+from seed_assets.storage.formats import FORMAT
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -28,6 +29,7 @@ class Changes(msgspec.Struct, frozen=True):
 
 
 class Meta(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT  # of the package; `format` is that of its data
     resource_id: str = ""
     name: str = ""
     description: str = ""

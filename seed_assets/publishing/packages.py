@@ -15,6 +15,7 @@ from seed_assets.config.publishing import Format
 from seed_assets.publishing.errors import Invalid, TooLarge
 from seed_assets.publishing.formats import checked_type
 from seed_assets.publishing.meta import Meta, as_json
+from seed_assets.storage.formats import NewerFormatError, checked
 
 _LARGEST_META = 2**22
 _DATA_NAMES = [f"data.{format}" for format in get_args(Format)]
@@ -59,12 +60,14 @@ def unpack(package: Path, folder: Path, most_bytes: int | None = None, any_ratio
 
 def read_meta(content: bytes) -> Meta:
     try:
-        stated = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=dict[str, Any])
+        stated = msgspec.json.decode(checked(content.removeprefix(b"\xef\xbb\xbf"), "meta.json"), type=dict[str, Any])
         meta = msgspec.convert({k: _in_full(k, v) for k, v in stated.items() if v is not None}, Meta, strict=False)
         if not 0 <= (meta.quality_score or 0) <= 1:
             raise Invalid("the quality_score in meta.json must be from 0 to 1")
         fields = (replace(field, sql_type=field.sql_type and checked_type(field.sql_type)) for field in meta.fields)
         return replace(meta, fields=tuple(fields))
+    except NewerFormatError as error:
+        raise Invalid(str(error)) from None
     except (msgspec.DecodeError, ValueError, OverflowError, RecursionError, duckdb.Error) as error:
         raise Invalid(f"meta.json cannot be read: {str(error).splitlines()[0]}") from None
 

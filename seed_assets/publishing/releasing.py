@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from seed_assets.config.dataset import Dataset
@@ -19,6 +18,7 @@ from seed_assets.publishing.standing import free_number, publishing_basis
 from seed_assets.publishing.versions import Findings, Hold, Retraction, Version
 from seed_assets.storage import fencing, locks, views
 from seed_assets.storage.files import write_whole
+from seed_assets.storage.formats import numbered
 
 
 def publish(project: Project, dataset: Dataset) -> Version | None:
@@ -82,7 +82,7 @@ def reject(project: Project, dataset: str, sha256: str | None = None) -> Meta:
     """Drops the held version; the same rows are not offered again. Raises as `release` does."""
     with locks.holding(project.root, versions.lock_of(dataset)):
         hold = _reviewed(project.root, dataset, sha256)
-        write_whole(versions.hold_path(project.root, dataset), msgspec.json.encode(replace(hold, rejected=True)))
+        write_whole(versions.hold_path(project.root, dataset), numbered(replace(hold, rejected=True)))
         snapshots.remove_held(project.root, dataset)
     return hold.meta
 
@@ -94,7 +94,7 @@ def deprecate(project: Project, dataset: str, version: str, reason: str = "") ->
         found = versions.find(root, dataset, version)
         if not found.retraction:
             marker = versions.folder_of(root, dataset) / versions.file_name(found.meta, "deprecated.json")
-            write_whole(marker, msgspec.json.encode(Retraction(datetime.now(UTC), reason)))
+            write_whole(marker, numbered(Retraction(datetime.now(UTC), reason)))
         events.announce(project, dataset)
         return versions.find(root, dataset, found.version)
 
@@ -140,7 +140,7 @@ def _hold(work: Workspace, project: Project, meta: Meta, table: Path, findings: 
     old = versions.hold_of(root, name)
     since = old.since if old and not old.rejected and old.meta.sha256 == meta.sha256 else datetime.now(UTC)
     hold = Hold(meta, findings, versions.highest(root, name), since=since)
-    write_whole(versions.hold_path(root, name), msgspec.json.encode(hold))
+    write_whole(versions.hold_path(root, name), numbered(hold))
     snapshots.remove_held(root, name, but=kept)
     return Version(meta, "held", findings=findings)
 

@@ -13,6 +13,7 @@ import msgspec
 from seed_assets.publishing.errors import Invalid, NotFound
 from seed_assets.publishing.meta import Meta
 from seed_assets.storage import paths
+from seed_assets.storage.formats import NewerFormatError, checked, read
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_]{0,99}")
 _VERSION = re.compile(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)(?:[.-]?(\d\d))?", re.ASCII)
@@ -103,7 +104,7 @@ def held(root: Path, dataset: str) -> Version | None:
 
 def hold_of(root: Path, dataset: str) -> Hold | None:
     try:
-        hold = msgspec.json.decode(hold_path(root, dataset).read_bytes(), type=Hold)
+        hold = read(hold_path(root, dataset), Hold)
     except FileNotFoundError:
         return None
     return hold if hold.after == highest(root, dataset) else None
@@ -190,16 +191,18 @@ def _read(folder: Path, dataset: str, number: str) -> Version:
     if (meta.resource_id, meta.version) != (dataset, number):
         raise Invalid(f"{package.name} holds another dataset or version than its name says; move it out of the folder")
     try:
-        marker = (folder / file_name(meta, "deprecated.json")).read_bytes()
+        retraction = read(folder / file_name(meta, "deprecated.json"), Retraction)
     except FileNotFoundError:
         return Version(meta)
-    return Version(meta, "deprecated", msgspec.json.decode(marker, type=Retraction))
+    return Version(meta, "deprecated", retraction)
 
 
 @lru_cache(maxsize=8192)
 def _meta_in(package: Path, written_at: int) -> Meta:
     try:
         with zipfile.ZipFile(package) as opened:
-            return msgspec.json.decode(opened.read("meta.json"), type=Meta)
+            return msgspec.json.decode(checked(opened.read("meta.json"), package.name), type=Meta)
+    except NewerFormatError as error:
+        raise Invalid(str(error)) from None
     except (zipfile.BadZipFile, KeyError, msgspec.DecodeError):
         raise Invalid(f"{package.name} is damaged; restore it from a backup, or move it out of the folder") from None

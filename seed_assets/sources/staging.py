@@ -23,6 +23,7 @@ from seed_assets.sources.progress import Progress
 from seed_assets.storage import paths
 from seed_assets.storage.archive import Archive, Arrival
 from seed_assets.storage.files import replacing, write_whole
+from seed_assets.storage.formats import FORMAT
 from seed_assets.storage.frontier.protocol import Result
 from seed_assets.storage.walks import Ledger, Walk
 
@@ -174,7 +175,7 @@ class Stager:
     def _write_manifest(self, name: str, batch: Batch, issues: int) -> None:
         times = [datetime.fromtimestamp(piece.origin.entry.fetched_at, UTC) for piece in batch.pieces]
         manifest = {
-            "format": 1,
+            "format_version": FORMAT,
             "source": self._source.id,
             "worker": f"{socket.gethostname()}:{os.getpid()}",
             "written_at": datetime.now(UTC),

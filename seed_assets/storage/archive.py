@@ -240,7 +240,7 @@ class Archive:
         return {sha256: (file, row, span) for sha256, file, row, span in found if file in there}
 
     def _read_group(self, file: str, first: int, span: int) -> pl.Series:
-        rows = pl.scan_parquet(self._folder / file, glob=False, hive_partitioning=False)
+        rows = pl.scan_parquet(bodies.checked(self._folder / file), glob=False, hive_partitioning=False)
         return rows.select("body").slice(first, span).collect().to_series()
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:

@@ -9,10 +9,10 @@ import polars as pl
 
 from seed_assets.config.secrets import redact_body
 from seed_assets.errors import SourceError
-from seed_assets.storage import paths
+from seed_assets.storage import formats, paths
 from seed_assets.storage.files import replacing
 
-FORMAT = {"format": "1"}  # of every Parquet file in the archive
+FORMAT = {"format": str(formats.FORMAT)}  # of every Parquet file in the archive
 _PART_BYTES = 16 * 2**20
 
 
@@ -42,8 +42,15 @@ def write(folder: Path, body: Path, sha256: str) -> None:
 
 def restore(root: Path, folder: Path) -> Path:
     """A temporary file, which the caller deletes."""
-    parts = (pl.read_parquet(part, glob=False).item() for part in sorted(folder.glob("*.parquet")))
+    parts = (pl.read_parquet(checked(part), glob=False).item() for part in sorted(folder.glob("*.parquet")))
     return _spooled(root, parts)
+
+
+def checked(file: Path) -> Path:
+    """A file of the archive, unless a later release wrote it."""
+    with file.open("rb") as opened:
+        formats.refuse_newer(int(pl.read_parquet_metadata(opened).get("format", 0)), file)
+    return file
 
 
 def _parts(body: Path) -> Iterator[bytes]:

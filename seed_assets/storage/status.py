@@ -8,6 +8,7 @@ import msgspec
 
 from seed_assets.storage import paths
 from seed_assets.storage.files import write_whole
+from seed_assets.storage.formats import numbered, read
 
 Status = Literal["ok", "partial", "unavailable", "failed"]
 
@@ -41,19 +42,18 @@ class SourceStatus(msgspec.Struct, frozen=True):
     collected_from: datetime | None = None
     collected_to: datetime | None = None
     warnings: tuple[str, ...] = ()  # new fields, swings in the row count, skipped lines
-    format: int = 1
 
 
 def read_status(root: Path, source: str) -> SourceStatus | None:
     """None for a source that has never run."""
     try:
-        return msgspec.json.decode(_path(root, source).read_bytes(), type=SourceStatus)
+        return read(_path(root, source), SourceStatus)
     except FileNotFoundError:
         return None
 
 
 def write_status(root: Path, source: str, status: SourceStatus) -> None:
-    write_whole(_path(root, source), msgspec.json.encode(status))
+    write_whole(_path(root, source), numbered(status))
 
 
 def _path(root: Path, source: str) -> Path:

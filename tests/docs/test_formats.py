@@ -31,8 +31,8 @@ def test_all_state_and_every_internal_column_is_described(checkout):
 
 
 def test_the_versions_are_those_stated(example):
-    files = list(example.root.glob("data/clean/**/*.json"))
-    assert {json.loads(file.read_text())["format"] for file in files} == {1}
+    files = [*example.root.glob("data/clean/**/*.json"), *example.root.glob("data/output/*/*.json")]
+    assert {json.loads(file.read_text())["format_version"] for file in files} == {1}
     assert {pl.read_parquet_metadata(file)["format"] for file in example.root.glob("data/raw/*/*.parquet")} == {"1"}
     for name in ("walks", "archive"):
         with closing(sqlite3.connect(example.root / f"data/state/{name}.db")) as db:

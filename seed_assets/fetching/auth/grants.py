@@ -14,6 +14,7 @@ from seed_assets.fetching.budgets.members import members_of
 from seed_assets.fetching.cookies import Cookie
 from seed_assets.storage import fencing, locks, paths
 from seed_assets.storage.files import replacing
+from seed_assets.storage.formats import numbered, read
 
 
 class Access(msgspec.Struct, frozen=True):
@@ -35,7 +36,6 @@ class Stored(msgspec.Struct):
     refresh_token: str | None = None  # only one that took the place of the config's
     access: dict[str, Access] = {}  # by scope
     login: Login | None = None
-    version: int = 1
 
 
 class Busy(Exception):
@@ -60,7 +60,7 @@ class Grants:
 
         with locks.holding(self._root, f"tokens-{self._name}", on_wait) as self._lock:
             try:
-                stored = msgspec.json.decode(self._path.read_bytes(), type=Stored)
+                stored = read(self._path, Stored)
             except (FileNotFoundError, msgspec.DecodeError):
                 stored = Stored()
             if not self._is_used and not self._members.any_alive():
@@ -79,7 +79,7 @@ class Grants:
         # A rotated refresh token is the only one that works, so it is kept even if this step has been replaced.
         with replacing(self._path, self._lock) as draft:
             os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-            draft.write_bytes(msgspec.json.encode(stored))
+            draft.write_bytes(numbered(stored))
 
     def close(self) -> None:
         """Access tokens and cookies stay on disk only for as long as some process may share them."""
