@@ -17,11 +17,10 @@ def command(name: str, version: str, reason: str) -> None:
     Example:
       seed deprecate stock 2025030701 --reason "prices were in cents"
     """
-    from seed_assets.publishing import audit, releasing, versions
+    from seed_assets.publishing import releasing, versions
 
     project = project_with(name)
     retracted, latest = releasing.deprecate(project, name, version, reason), versions.latest(project.root, name)
-    audit.record(project.root, None, "deprecate", name, version=retracted.version, reason=reason)
     now = f"The latest is {latest.version}." if latest else "No other version is left."
     click.echo(f"Deprecated {name} {retracted.version}. {now}")
     deliver(project)

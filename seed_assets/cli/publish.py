@@ -38,14 +38,13 @@ def command(name: str, reject: bool, show: bool) -> None:
         return
     if not versions.held(project.root, name):
         raise SeedError(f"{name} has no held version; `seed run` publishes those that need no review")
-    from seed_assets.publishing import audit, releasing
+    from seed_assets.publishing import releasing
 
     if reject:
-        audit.record(project.root, None, "reject", name, sha256=releasing.reject(project, name).sha256)
+        releasing.reject(project, name)
         click.echo(f"Rejected the held version of {name}. The next change to its rows is offered again.")
         return
     meta = releasing.release(project, name).meta
-    audit.record(project.root, None, "publish", name, version=meta.version, via="review")
     click.echo(
         f"Published {name} {meta.version}: {versions.package_path(project.root, meta).relative_to(project.root)}"
     )

@@ -80,14 +80,11 @@ def revoke(which: str) -> None:
     Example:
       seed token revoke ana
     """
-    from seed_assets.publishing import audit
     from seed_assets.server import tokens
 
-    root = project_at_hand().root
-    if not (ended := tokens.revoke(root, which)):
+    if not (ended := tokens.revoke(project_at_hand().root, which)):
         click.echo("It had ended already.")
     for token in ended:
-        audit.record(root, None, "revoke_token", token.name, id=token.id)
         click.echo(printable(f"Revoked {token.id} ({token.name}, {token.team})."))
 
 

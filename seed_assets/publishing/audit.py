@@ -1,10 +1,11 @@
-"""The log of who did what, and when. Entries are only ever added."""
+"""The log of who did what, and when. A change is entered before it is made, so that no kill can hide it."""
 
 import getpass
 import os
 import secrets
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from seed_assets.errors import SeedError
 from seed_assets.storage import database
 
 # Tells a run that the server starts whose token asked for it.
@@ -38,12 +40,26 @@ class Entry:
     detail: dict[str, Any]
 
 
-def record(root: Path, by: Actor | None, action: str, subject: str, /, **detail: object) -> None:
-    """Without `by`, it was whoever started this process."""
+def record(root: Path, by: Actor | None, action: str, subject: str, /, **detail: object) -> str:
+    """Gives the entry's id. Without `by`, it was whoever started this process."""
     who, now = by or _starter(), time.time_ns()
     row = (f"{now:016x}{secrets.token_hex(4)}", now / 1e9, *who, action, subject, msgspec.json.encode(detail).decode())
-    with closing(database.connect(root, "audit", _SCHEMA)) as db:
-        db.execute("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    _write(root, "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+    return row[0]
+
+
+@contextmanager
+def recording(
+    root: Path, by: Actor | None, action: str, subject: str, /, **detail: object
+) -> Iterator[dict[str, object]]:
+    """Around a change, which may add to the detail. Unless it ends or is refused, the entry stays `unconfirmed`."""
+    id = record(root, by, action, subject, **detail, unconfirmed=True)
+    try:
+        yield detail
+    except SeedError:
+        _write(root, "DELETE FROM audit WHERE id = ?", id)
+        raise
+    _write(root, "UPDATE audit SET detail = ? WHERE id = ?", msgspec.json.encode(detail).decode(), id)
 
 
 def entries(
@@ -58,6 +74,11 @@ def entries(
             Entry(id, datetime.fromtimestamp(at, UTC), token, who, team, did, to, msgspec.json.decode(detail))
             for id, at, token, who, team, did, to, detail in db.execute(query, [*given.values(), limit]).fetchall()
         ]
+
+
+def _write(root: Path, statement: str, *values: object) -> None:
+    with closing(database.connect(root, "audit", _SCHEMA)) as db:
+        db.execute(statement, values)
 
 
 def _starter() -> Actor:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.datasets.workspace import Workspace, explaining, move
-from seed_assets.publishing import events, formats, gate, packages, snapshots, state, versions
+from seed_assets.publishing import audit, events, formats, gate, packages, snapshots, state, versions
 from seed_assets.publishing.deltas import Side, write_delta
 from seed_assets.publishing.describing import meta_of
 from seed_assets.publishing.errors import Conflict, NotFound
@@ -52,13 +52,13 @@ def publish(project: Project, dataset: Dataset) -> Version | None:
         elif latest and latest.meta.substance == meta.substance:
             _end_hold(root, name)
         else:
-            made = place(work, project, meta, data, table)
+            made = place(work, project, meta, data, table, None, via="run")
         events.announce(project, name)
         state.set_mark(root, f"offered/{name}", basis)
         return made
 
 
-def release(project: Project, dataset: str, sha256: str | None = None) -> Version:
+def release(project: Project, dataset: str, sha256: str | None = None, by: audit.Actor | None = None) -> Version:
     """Publishes the held version under the next free number. Raises NotFound if none is held.
 
     `sha256` is that of the version which was reviewed: Conflict is raised if a later run has replaced it.
@@ -75,31 +75,35 @@ def release(project: Project, dataset: str, sha256: str | None = None) -> Versio
             raise Conflict(f"{dataset} has had 99 versions today; release this one tomorrow")
         table = snapshots.copy_held(work, root, hold.meta)
         meta, data = _with_data(work, replace(hold.meta, version=number), table)
-        return place(work, project, meta, data, table)
+        return place(work, project, meta, data, table, by, via="review")
 
 
-def reject(project: Project, dataset: str, sha256: str | None = None) -> Meta:
+def reject(project: Project, dataset: str, sha256: str | None = None, by: audit.Actor | None = None) -> Meta:
     """Drops the held version; the same rows are not offered again. Raises as `release` does."""
     with locks.holding(project.root, versions.lock_of(dataset)):
         hold = _reviewed(project.root, dataset, sha256)
-        write_whole(versions.hold_path(project.root, dataset), numbered(replace(hold, rejected=True)))
+        with audit.recording(project.root, by, "reject", dataset, sha256=hold.meta.sha256):
+            write_whole(versions.hold_path(project.root, dataset), numbered(replace(hold, rejected=True)))
         snapshots.remove_held(project.root, dataset)
     return hold.meta
 
 
-def deprecate(project: Project, dataset: str, version: str, reason: str = "") -> Version:
+def deprecate(project: Project, dataset: str, version: str, reason: str = "", by: audit.Actor | None = None) -> Version:
     """Keeps the files, moves `latest` back and queues a retraction. A second time it changes nothing."""
     root = project.root
     with locks.holding(root, versions.lock_of(dataset)):
         found = versions.find(root, dataset, version)
         if not found.retraction:
             marker = versions.folder_of(root, dataset) / versions.file_name(found.meta, "deprecated.json")
-            write_whole(marker, numbered(Retraction(datetime.now(UTC), reason)))
+            with audit.recording(root, by, "deprecate", dataset, version=found.version, reason=reason):
+                write_whole(marker, numbered(Retraction(datetime.now(UTC), reason)))
         events.announce(project, dataset)
         return versions.find(root, dataset, found.version)
 
 
-def place(work: Workspace, project: Project, meta: Meta, data: Path, table: Path) -> Version:
+def place(
+    work: Workspace, project: Project, meta: Meta, data: Path, table: Path, by: audit.Actor | None, **how: object
+) -> Version:
     """For the holder of the dataset's lock. The zip goes in last, so that a version is there whole or not at all."""
     root, package = project.root, work.folder / "package.zip"
     with ThreadPoolExecutor(1) as pool:
@@ -112,7 +116,8 @@ def place(work: Workspace, project: Project, meta: Meta, data: Path, table: Path
     move(table, snapshots.snapshot_path(root, meta))
     if delta:
         move(delta, versions.delta_path(root, meta))
-    move(package, versions.package_path(root, meta))
+    with audit.recording(root, by, "publish", meta.resource_id, version=meta.version, **how):
+        move(package, versions.package_path(root, meta))
     _end_hold(root, meta.resource_id)
     events.announce(project, meta.resource_id)
     return Version(meta)

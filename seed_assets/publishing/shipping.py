@@ -5,7 +5,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.datasets.results import DatasetResult
 from seed_assets.errors import SeedError
-from seed_assets.publishing import access, audit, standing
+from seed_assets.publishing import access, standing
 from seed_assets.publishing.versions import Version
 
 
@@ -20,8 +20,6 @@ def ship(project: Project, dataset: Dataset, result: DatasetResult) -> Version |
             made = publish(project, dataset)
         except SeedError as error:
             errors.append(str(error))
-    if made and made.state == "published":
-        audit.record(root, None, "publish", dataset.name, version=made.version, via="run")
     if result.status != "failed" and standing.due_exports(root, dataset, result):
         from seed_assets.publishing.exports.running import run_exports
 

@@ -10,7 +10,7 @@ from seed_assets.config.project import Project
 from seed_assets.datasets.tables import INSTANT, complete, listed
 from seed_assets.datasets.widening import type_name
 from seed_assets.datasets.workspace import Workspace, explaining
-from seed_assets.publishing import access, formats, packages, snapshots, versions
+from seed_assets.publishing import access, audit, formats, packages, snapshots, versions
 from seed_assets.publishing.describing import shape_tags
 from seed_assets.publishing.errors import Conflict, Forbidden, Invalid, TooLarge
 from seed_assets.publishing.meta import Field, Meta
@@ -42,6 +42,7 @@ def accept_package(
     team: str,
     admin: bool = False,
     visible_scope: Iterable[str] | None = None,
+    by: audit.Actor | None = None,
 ) -> Version:
     """Publishes the zip as that version, past the gate, and leaves the file where it is.
 
@@ -68,8 +69,9 @@ def accept_package(
         if is_new or scope is not None:
             # First, so that the version is never open to a team that it was not meant for.
             access.set_access(project, dataset, owner=team if is_new else None, visible_scope=scope or ())
+        shared = {} if scope is None else {"visible_scope": scope}
         with explaining("packaging"):
-            return place(work, project, meta, data, table)
+            return place(work, project, meta, data, table, by, via="upload", **shared)
 
 
 def _is_new(project: Project, dataset: str) -> bool:

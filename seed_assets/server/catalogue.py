@@ -67,39 +67,38 @@ def download(caller: Caller, dataset: str, version: str, delta: bool = False) ->
 
 def deprecate(caller: Caller, dataset: str, version: str, reason: str) -> Version:
     caller.must_manage(dataset)
-    done = releasing.deprecate(caller.project, dataset, version, reason)
-    caller.did("deprecate", dataset, version=done.version, reason=reason)
-    return done
+    return releasing.deprecate(caller.project, dataset, version, reason, caller.token.actor)
 
 
 def release(caller: Caller, dataset: str, sha256: str | None) -> Version:
     caller.must_manage(dataset)
-    done = releasing.release(caller.project, dataset, sha256)
-    caller.did("publish", dataset, version=done.version, via="review")
-    return done
+    return releasing.release(caller.project, dataset, sha256, caller.token.actor)
 
 
 def reject(caller: Caller, dataset: str, sha256: str | None) -> None:
     caller.must_manage(dataset)
-    caller.did("reject", dataset, sha256=releasing.reject(caller.project, dataset, sha256).sha256)
+    releasing.reject(caller.project, dataset, sha256, caller.token.actor)
 
 
 def share(caller: Caller, dataset: str, teams: Sequence[str]) -> Access:
     caller.must_manage(dataset)
     before = caller.access(dataset).visible_scope
-    done = access.set_access(caller.project, dataset, visible_scope=teams)
-    caller.did("share", dataset, visible_scope=done.visible_scope, before=before)
-    return done
+    with caller.doing("share", dataset, visible_scope=access.checked_teams(teams), before=before):
+        return access.set_access(caller.project, dataset, visible_scope=teams)
 
 
 def publish(caller: Caller, dataset: str, version: str, package: Path, teams: Sequence[str] | None) -> Version:
     caller.must_publish(dataset)
-    done = uploads.accept_package(
-        caller.project, dataset, version, package, team=caller.team, admin=caller.is_admin, visible_scope=teams
+    return uploads.accept_package(
+        caller.project,
+        dataset,
+        version,
+        package,
+        team=caller.team,
+        admin=caller.is_admin,
+        visible_scope=teams,
+        by=caller.token.actor,
     )
-    shared = {} if teams is None else {"visible_scope": teams}
-    caller.did("publish", dataset, version=done.version, via="upload", **shared)
-    return done
 
 
 def publish_upload(caller: Caller, upload: Upload) -> Version:

@@ -66,10 +66,9 @@ def save(caller: Caller, id: str, text: str, *, replace: bool) -> bool:
         if stated_id(text, path.stem) != id:
             advice = "to rename a source, add a new one and delete this one"
             raise Invalid(f'{path.relative_to(root).as_posix()}:1: "task_id" must be {id}; {advice}')
-        with replacing(path) as draft:
+        with caller.doing("change_source" if old else "create_source", id), replacing(path) as draft:
             draft.touch(old.stat().st_mode & 0o777 if old else 0o666)
             draft.write_bytes(text.encode())
-    caller.did("change_source" if old else "create_source", id)
     return not old
 
 
@@ -80,8 +79,8 @@ def delete(caller: Caller, id: str) -> None:
         path = _inside(caller.root, _file_of(caller, id))
         if mistakes := _mistakes_with(caller.root, path, None):
             raise Conflict("\n".join([f"{id} is still needed. Without it:", *mistakes]))
-        path.unlink()
-    caller.did("delete_source", id)
+        with caller.doing("delete_source", id):
+            path.unlink()
 
 
 def _file_of(caller: Caller, id: str) -> Path:

@@ -59,18 +59,17 @@ def accept(caller: Caller, id: str, upload: Upload) -> Dropped:
     with locks.holding(caller.root, f"inbox-{id}"):
         if target.is_dir() or (target.exists() and not upload.flag("replace") and not _same(upload.file, target)):
             raise Conflict(f"{id} has another file named {target.name}; rename this one, or choose to replace that one")
-        with replacing(target) as draft:
+        about = {"file": target.name, "bytes": upload.file.stat().st_size, "sha256": digest}
+        with caller.doing("upload", id, **about), replacing(target) as draft:
             shutil.move(upload.file, draft)
-    done = _dropped(caller, id, target)
-    caller.did("upload", id, file=done.name, bytes=done.bytes, sha256=digest)
-    return done
+    return _dropped(caller, id, target)
 
 
 def remove(caller: Caller, id: str, name: str) -> None:
     if name not in [file.name for file in files(caller, id)]:
         raise NotFound(f'{id} has no uploaded file "{name}"')
-    (paths.inbox_dir(caller.root, id) / name).unlink(missing_ok=True)
-    caller.did("delete_upload", id, file=name)
+    with caller.doing("delete_upload", id, file=name):
+        (paths.inbox_dir(caller.root, id) / name).unlink(missing_ok=True)
 
 
 def _dropped(caller: Caller, id: str, path: Path) -> Dropped:

@@ -1,6 +1,7 @@
 """Who may see and do what. Every route, page, search and metric asks here, and nowhere else is it decided."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +49,9 @@ class Caller:
 
     def did(self, action: str, subject: str, /, **detail: object) -> None:
         audit.record(self.root, self.token.actor, action, subject, **detail)
+
+    def doing(self, action: str, subject: str, /, **detail: object) -> AbstractContextManager[dict[str, object]]:
+        return audit.recording(self.root, self.token.actor, action, subject, **detail)
 
     def access(self, dataset: str) -> Access:
         if dataset not in self._known:

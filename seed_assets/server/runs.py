@@ -69,7 +69,8 @@ def start(caller: Caller, source: str, options: Options | None = None) -> Run:
     if any("\0" in word or len(word) > 1000 for word in options.words()):
         raise Invalid("a partition, from or to takes up to 1,000 characters, none of them NUL")
     id, now = f"run_{secrets.token_hex(8)}", time.time()
-    with state.opened(caller.root) as db, database.transaction(db):
+    asked = options.model_dump(by_alias=True, exclude_defaults=True)
+    with caller.doing("run", source, run=id, **asked), state.opened(caller.root) as db, database.transaction(db):
         query = "SELECT source FROM runs WHERE state = 'running' AND seen_at > ?"
         busy = [name for (name,) in db.execute(query, [now - _LOST_AFTER]).fetchall()]
         if busy.count(source) >= _MOST_OF_A_SOURCE:
@@ -79,7 +80,6 @@ def start(caller: Caller, source: str, options: Options | None = None) -> Run:
         row = [id, source, caller.token.name, now, now]
         db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, 'running', NULL, NULL)", row)
         child = _spawn(caller, [*options.words(), "--", source])
-    caller.did("run", source, run=id, **options.model_dump(by_alias=True, exclude_defaults=True))
     _children[child] = watcher = threading.Thread(target=_watch, args=(caller, id, child), daemon=True)
     watcher.start()
     return read(caller, id)

@@ -20,25 +20,27 @@ def listing(caller: Caller, subscription: Subscription, with_secret: bool = Fals
 
 def create(caller: Caller, dataset: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     caller.must_see(dataset)
-    made = subscriptions.create(caller.project, dataset, settings, team=caller.team, admin=caller.is_admin)
-    _record(caller, "subscribe", made)
+    with caller.doing("subscribe", dataset) as detail:
+        made = subscriptions.create(caller.project, dataset, settings, team=caller.team, admin=caller.is_admin)
+        detail |= _about(made)
     return listing(caller, made, with_secret=True)
 
 
 def update(caller: Caller, id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     old = caller.subscription(id)
-    new = subscriptions.update(caller.project, id, changes, admin=caller.is_admin)
-    _record(caller, "change_subscription", new)
+    with caller.doing("change_subscription", old.resource_id, subscription=id) as detail:
+        new = subscriptions.update(caller.project, id, changes, admin=caller.is_admin)
+        detail |= _about(new)
     return listing(caller, new, with_secret=new.settings.get("secret") != old.settings.get("secret"))
 
 
 def delete(caller: Caller, id: str) -> None:
     old = caller.subscription(id)
-    subscriptions.delete(caller.root, id)
-    _record(caller, "unsubscribe", old)
+    with caller.doing("unsubscribe", old.resource_id, **_about(old)):
+        subscriptions.delete(caller.root, id)
 
 
-def _record(caller: Caller, action: str, subscription: Subscription) -> None:
+def _about(subscription: Subscription) -> dict[str, object]:
     to = subscription.subscriber
     address = urlsplit(to.webhook).hostname if to.webhook else to.address  # a webhook's path is often its password
-    caller.did(action, subscription.resource_id, subscription=subscription.id, **{to.kind: address})
+    return {"subscription": subscription.id, to.kind: address}

@@ -10,6 +10,7 @@ from typing import Literal
 import jwt
 
 from seed_assets.errors import ConfigError, SeedError
+from seed_assets.publishing import audit
 from seed_assets.publishing.audit import Actor
 from seed_assets.publishing.errors import Refused
 from seed_assets.server import state
@@ -90,8 +91,9 @@ def revoke(root: Path, which: str) -> list[Token]:
     if not (named := [token for token in list_all(root) if which in (token.id, token.name)]):
         raise ConfigError("no token has that id or name; `seed token list` shows them")
     active = [token for token in named if token.state == "active"]
-    with state.opened(root) as db:
-        db.executemany("UPDATE tokens SET revoked_at = ? WHERE id = ?", [(time.time(), token.id) for token in active])
+    for token in active:
+        with audit.recording(root, None, "revoke_token", token.name, id=token.id), state.opened(root) as db:
+            db.execute("UPDATE tokens SET revoked_at = ? WHERE id = ?", [time.time(), token.id])
     return active
 
 

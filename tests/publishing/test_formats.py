@@ -18,7 +18,7 @@ def from_the_future(content):
     """With a member whose type has changed, as may happen then."""
     stored = json.loads(content)
     assert stored["format_version"] == 1
-    return json.dumps(stored | dict.fromkeys(("rows", "status", "meta", "reason"), [[]]) | {"format_version": 2})
+    return json.dumps(stored | dict.fromkeys(("rows", "status", "meta", "reason"), ((),)) | {"format_version": 2})
 
 
 def pulled(shop, origin=None):

@@ -10,7 +10,7 @@ from datetime import date
 
 import pytest
 
-from seed_assets.publishing import browsing, releasing, standing, versions
+from seed_assets.publishing import audit, browsing, releasing, standing, versions
 from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from tests.support.publishing import goods
 
@@ -184,10 +184,35 @@ def test_a_crash_at_any_step_leaves_whole_versions_and_loses_no_event(shop, tmp_
         _, second = versions.released(shop.root, "goods")
         assert len(shop.delta(second)["added"]) == 1 and len(shop.events()) == 2
         assert len(list((shop.root / "data/packages/goods").iterdir())) == 3
+        assert audit.entries(shop.root, 1)[0].detail == {"version": second.version, "via": "run"}
         shutil.rmtree(shop.root / "data")
         shutil.copytree(before, shop.root / "data")
         (shop.root / "events.jsonl").write_bytes(told)
     assert crashes >= 6 and len(shop.events()) == 2
+
+
+@pytest.mark.parametrize(
+    ("call", "file", "action", "states"),
+    [
+        ("release(project, 'goods')", ".zip", "publish", ["published", "published"]),
+        ("reject(project, 'goods')", "held.json", "reject", ["published"]),
+        ("deprecate(project, 'goods', 'latest')", ".deprecated.json", "deprecate", ["deprecated", "held"]),
+    ],
+)
+def test_a_kill_just_after_a_change_leaves_its_audit_entry(shop, call, file, action, states):
+    shop.publish(goods(10))
+    shop.publish(goods(1))
+    dies = f"""if True:
+        import os
+        from seed_assets.config.loading import load_project
+        from seed_assets.publishing import releasing
+        project, rename = load_project(), os.replace
+        os.replace = lambda old, new: rename(old, new) or (str(new).endswith("{file}") and os._exit(9))
+        releasing.{call}"""
+    assert subprocess.run([sys.executable, "-c", dies], cwd=shop.root, env=shop.folder.env).returncode == 9
+    killed, first = audit.entries(shop.root, 9)
+    assert (shop.states, killed.action, killed.detail["unconfirmed"]) == (states, action, True)
+    assert "unconfirmed" not in first.detail
 
 
 def test_the_packages_alone_are_enough_to_carry_on(shop):

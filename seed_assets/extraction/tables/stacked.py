@@ -34,7 +34,7 @@ def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]
     for start in starts:
         near = dict(enumerate(block.rows(start, max(0, min(2 * _WITNESSES, rows.stop - start))), start))
         wide = {index: row for index, row in near.items() if len(filled(row)) > 1}
-        earlier = above[: max(0, start - rows.start - (gaps < start).sum())]
+        earlier = above[: max(0, start - rows.start - int((gaps < start).sum()))]
         if len(wide) < 2 or not earlier:
             continue
         first, (head, *below) = min(wide), wide.values()
