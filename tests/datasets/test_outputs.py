@@ -60,7 +60,15 @@ def test_the_result_and_the_anomalies_hold_rows_in_key_order(folder):
     store(folder, "a", rows, parse_rule=rule, key=["id"], target_dataset="d")
     result = built(folder, "d", checks=["id < 3"])
     written = result_of(folder, result)
-    assert list(written) == ["dataset", "generated_at", "quality", "unavailable_sources", "statistics", "records"]
+    assert list(written) == [
+        "format_version",
+        "dataset",
+        "generated_at",
+        "quality",
+        "unavailable_sources",
+        "statistics",
+        "records",
+    ]
     issues = ["the check `id < 3` is false: id = 3"]
     assert written["records"] == [
         {"id": 1, "at": "2024-01-01T00:00:00Z", "note": "你好", "_suspect": False, "_issues": []},

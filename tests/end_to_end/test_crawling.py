@@ -1,10 +1,12 @@
 import json
 import subprocess
+import threading
 import time
 
 from seed_assets.storage import heartbeats
 from seed_assets.storage.frontier.opening import open_frontier
 from tests.support.crawls import TITLE, asked_once, page, serve, titles
+from tests.support.fleet import eventually
 from tests.support.folder import BIN
 
 
@@ -14,7 +16,14 @@ def test_the_workers_of_a_run_share_a_crawl_and_outlast_a_pause(folder, site):
             frontier.pause(True)
         return page("home", *(f"/p?n={n}" for n in range(200)))
 
-    site.page("/p", lambda visit: (time.sleep(0.01), page(visit.query["n"]))[1])
+    def slow_until_shared(visit):
+        if [beat.requests > 0 for beat in heartbeats.read_all(folder.root)] == [True, True]:
+            shared.set()
+        shared.wait(1)
+        return page(visit.query["n"])
+
+    shared = threading.Event()
+    site.page("/p", slow_until_shared)
     serve(site, island="")
     folder.source("pages", "crawl", site.page("/", home), parse_rule=TITLE)
     command = [BIN / "seed", "run", "--json", "--workers", "2"]
@@ -26,7 +35,7 @@ def test_the_workers_of_a_run_share_a_crawl_and_outlast_a_pause(folder, site):
                     time.sleep(0.05)
             paused_at = time.time()
             folder.seed("crawl", "push", "pages", "/island")
-            assert [beat.at > paused_at for beat in heartbeats.read_all(folder.root)] == [True, True]
+            eventually(lambda: [beat.at > paused_at for beat in heartbeats.read_all(folder.root)] == [True, True])
             folder.seed("crawl", "resume", "pages")
             result = json.loads(run.communicate(timeout=120)[0])["sources"]["pages"]
         finally:

@@ -1,4 +1,3 @@
-import itertools
 import json
 import random
 import subprocess
@@ -48,6 +47,7 @@ def workers(tmp_path):
         for process in started:
             with process.stdout:
                 assert process.stdout.readline() == b"ready\n"
+        start.began = time.monotonic()
         for process in started:
             with process.stdin:
                 process.stdin.write(b"\n")
@@ -60,9 +60,10 @@ def workers(tmp_path):
 
 
 class Gauge:
-    """A page that knows how many requests it had at once."""
+    """A page that knows how many requests it had at once. The first ones wait until `expected` have come."""
 
-    def __init__(self, seconds, capacity=1000):
+    def __init__(self, seconds, capacity=1000, expected=1):
+        self.expected, self.met = expected, threading.Event()
         self.seconds, self.capacity, self.lock = seconds, capacity, threading.Lock()
         self.now = self.most = 0
 
@@ -72,45 +73,58 @@ class Gauge:
                 return Answer(status=503)
             self.now += 1
             self.most = max(self.most, self.now)
+            if self.most >= self.expected:
+                self.met.set()
+        self.met.wait(8)
         time.sleep(self.seconds)
         with self.lock:
             self.now -= 1
         return "fine"
 
 
-def gaps(outcomes):
-    return [b - a for a, b in itertools.pairwise(sorted(outcome.response.fetched_at for outcome in outcomes))]
+def keeps_to(interval, began, visits):
+    """Whether no request came before its turn. A busy machine can only make them later."""
+    return all(at - began > (n - 0.5) * interval for n, at in enumerate(sorted(visit.time for visit in visits)))
+
+
+def intervals_claimed(fetcher, monkeypatch):
+    asked, claim = set(), fetcher._dispatcher._ledger.claim
+    monkeypatch.setattr(fetcher._dispatcher._ledger, "claim", lambda *given: asked.add(given[-1]) or claim(*given))
+    return asked
 
 
 def test_a_rate_is_evenly_spaced(client, site):
-    spaces = gaps(client(site.url, rate_limit="20/s").all([site.url] * 9))
-    assert sum(spaces) > 0.35
-    assert sorted(spaces)[1] > 0.03
+    fetcher, began = client(site.url, rate_limit="20/s"), time.monotonic()
+    fetcher.all([site.url] * 9)
+    assert (len(site.visits), keeps_to(0.05, began, site.visits)) == (9, True)
 
 
-def test_the_strictest_source_of_a_host_wins_even_when_it_is_not_running(client, site):
-    gauge = Gauge(0.06)
+def test_the_strictest_source_of_a_host_wins_even_when_it_is_not_running(client, site, monkeypatch):
+    gauge = Gauge(0.06, expected=2)
     url = site.page("/a", gauge)
     others = [{"url": site.url + "/{start}", "rate_limit": "40/s"}, {"url": url, "concurrency": 2}]
     others.append({"url": "http://127.0.0.1:1/", "concurrency": 1, "rate_limit": "1/min"})
-    assert sum(gaps(client(url, rate_limit="none", concurrency=9, beside=others).all([url] * 6))) > 0.11
-    assert gauge.most == 2
+    fetcher = client(url, rate_limit="none", concurrency=9, beside=others)
+    intervals = intervals_claimed(fetcher, monkeypatch)
+    fetcher.all([url] * 6)
+    assert (gauge.most, intervals) == (2, {1 / 40})
 
 
 def test_the_mere_defaults_of_an_idle_source_give_way_to_stated_limits(client, site, monkeypatch):
     monkeypatch.setattr(addresses, "is_private", lambda address: False)
-    together = threading.Barrier(8, timeout=1.3)
+    together = threading.Barrier(8, timeout=9)
     url = site.page("/a", lambda visit: str(together.wait()))
     beside = [{"url": url, "source_type": "web_list"}]
-    outcomes = client(url, concurrency=8, rate_limit="none", beside=beside, retry={"times": 0}).all([url] * 8)
-    assert [outcome.failure for outcome in outcomes] == [None] * 8
+    fetcher = client(url, concurrency=8, rate_limit="none", beside=beside, retry={"times": 0})
+    intervals = intervals_claimed(fetcher, monkeypatch)
+    assert [outcome.failure for outcome in fetcher.all([url] * 8)] == [None] * 8
+    assert intervals == {0}
 
 
 def test_only_pages_on_a_public_host_have_a_rate_by_default(client, site, monkeypatch):
     def intervals(**keys):
-        fetcher, asked = client(site.url, robots=False, **keys), set()
-        claim = fetcher._dispatcher._ledger.claim
-        monkeypatch.setattr(fetcher._dispatcher._ledger, "claim", lambda *given: asked.add(given[-1]) or claim(*given))
+        fetcher = client(site.url, robots=False, **keys)
+        asked = intervals_claimed(fetcher, monkeypatch)
         fetcher.get(site.url)
         return asked
 
@@ -143,15 +157,15 @@ def test_a_stalled_host_holds_up_no_other(client, site, other_site):
 
 def test_processes_share_one_rate_and_take_turns(workers, site):
     url = site.page("/a", "")
-    processes = workers(10, *({"url": f"{url}?who={n}", "rate_limit": "40/s"} for n in range(3)))
+    processes = workers(10, *({"url": f"{url}?who={n}", "rate_limit": "10/s"} for n in range(3)))
     assert [process.wait() for process in processes] == [0] * 3
-    assert site.visits[-1].time - site.visits[0].time > 0.6
+    assert keeps_to(0.1, workers.began, site.visits)
     assert {visit.query["who"] for visit in site.visits[:20]} == {"0", "1", "2"}
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
 def test_processes_share_the_concurrency_fairly(workers, site, concurrency):
-    gauge = Gauge(0.02)
+    gauge = Gauge(0.1, expected=concurrency)
     url, count = site.page("/a", gauge), 15 * concurrency
     processes = workers(count, *({"url": f"{url}?who={n}", "concurrency": concurrency} for n in range(2)))
     assert [process.wait() for process in processes] == [0] * 2

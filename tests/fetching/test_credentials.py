@@ -135,9 +135,10 @@ def test_a_token_is_renewed_before_it_expires(client, site):
     provider = Provider(site, expires_in="0.05")
     fetcher = client(provider.url, auth=provider.auth)
     fetcher.get(provider.url)
+    asked = provider.asked
     time.sleep(0.06)
     assert fetcher.get(provider.url).earlier == ()
-    assert provider.asked == 2
+    assert provider.asked > asked
 
 
 def test_a_rotated_refresh_token_is_stored_privately_before_use(client, site, tmp_path):

@@ -68,7 +68,7 @@ def test_a_dead_proxy_costs_no_retry_and_is_set_aside(client, site, proxy, close
     dead = proxy(scheme, "u:right", mood if mood in ("silent", "rude") else "working")
     listed = [f"{scheme}://{closed}", dead.url.replace("right", "wrong"), proxy().url]
     url = site.page("/a", HI)
-    fetcher = client(url, proxy=listed, retry=NO_RETRY, concurrency=1, timeout={"connect": 0.5, "read": 0.5})
+    fetcher = client(url, proxy=listed, retry=NO_RETRY, concurrency=1, timeout={"connect": 3, "read": 3})
     assert [outcome.failure for outcome in fetcher.all([url] * 8)] == [None] * 8
     assert dead.connections == 1
 

@@ -14,6 +14,7 @@ from seed_assets.fetching import addresses
 from seed_assets.fetching.browser import launching
 from seed_assets.sources.fingerprints import RequestPrints
 from tests.support.club import FORM, Club
+from tests.support.fleet import eventually
 from tests.support.folder import fields
 from tests.support.proxies import Proxy
 from tests.support.site import Answer
@@ -104,13 +105,15 @@ def test_a_page_that_is_never_drawn_fails_alone_and_says_why(client, site):
     ]
     render, settings = {"wait_for": "h1:contains(fine)", "timeout": 4}, {"limits": {"reply_bytes": 9999}}
     fetcher = client(site.url, settings, render=render, robots=True)
-    never, endless, down, huge = fetcher.all(pages)
+    never, endless = fetcher.all(pages[:2])
+    down, huge = client(site.url, settings, render=render | {"timeout": 25}, robots=True).all(pages[2:])
     assert all(words in never.failure for words in ("h1:contains(fine)", "`render.wait_for`", "robots.txt"))
     assert "`render.timeout`" in endless.failure
     assert ("HTTP 500" in down.failure, down.exhausted, len(site.visits_to("/down"))) == (True, True, 2)
     assert "`limits.reply_bytes`" in huge.failure
     assert site.visits_to("/private") == []
-    assert heading(fetcher.get(site.page("/e", app("return 'fine'")))) == "fine"
+    fine = site.page("/e", app("return 'fine'"))
+    assert heading(eventually(lambda: not (outcome := fetcher.get(fine)).failure and outcome)) == "fine"
 
 
 @needs_browser
@@ -121,12 +124,12 @@ def test_a_selector_that_is_none_says_so(fetch, site):
 @needs_browser
 def test_requests_of_a_page_keep_to_the_budget_and_the_proxy_and_their_wait_is_no_time_out(fetch, site):
     site.page("/n", Answer("n", headers={"Connection": "close"}))
-    page = app("await Promise.all([...'12345'].map(n => fetch('/n?' + n))); return 'all'")
+    page = app("await Promise.all([...'12345678'].map(n => fetch('/n?' + n))); return 'all'")
+    began = time.monotonic()
     with Proxy() as proxy:
         url = site.page("/a", Answer(page, headers={"Connection": "close"}))
-        assert heading(fetch(url, render=H1 | {"timeout": 3}, rate_limit="1/s", proxy=proxy.url)) == "all"
-    times = [visit.time for visit in site.visits_to("/n")]
-    assert (times[-1] - times[0] > 3.5, proxy.served) == (True, 6)
+        assert heading(fetch(url, render=H1 | {"timeout": 6}, rate_limit="1/s", proxy=proxy.url)) == "all"
+    assert (site.visits[-1].time - began > 7.9, proxy.served) == (True, 9)
 
 
 @needs_browser

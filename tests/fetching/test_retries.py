@@ -10,6 +10,7 @@ from seed_assets.config.secrets import remember
 from seed_assets.fetching.budgets.pauses import pause_asked
 from seed_assets.fetching.messages import Request, Response
 from seed_assets.fetching.retries import backoff
+from tests.support.fleet import eventually
 from tests.support.site import Answer
 
 NOW = 1_700_000_000  # Tue, 14 Nov 2023 22:13:20 GMT
@@ -104,12 +105,20 @@ def test_any_header_gives_a_sensible_pause_or_none(text):
         Answer("fine", 200, {"RateLimit-Remaining": "0", "RateLimit-Reset": "0.3"}),
     ],
 )
-def test_a_pause_holds_the_whole_host_and_no_other(client, site, other_site, answer):
-    url, elsewhere = site.page("/a", first(answer)), other_site.page("/b", "fine")
-    outcomes = client([url, elsewhere], concurrency=1).all([url, url, elsewhere, elsewhere, elsewhere])
-    assert [outcome.failure for outcome in outcomes] == [None] * 5
+def test_a_pause_holds_the_whole_host(client, site, answer):
+    url = site.page("/a", first(answer))
+    assert [outcome.failure for outcome in client(url, concurrency=1).all([url, url])] == [None] * 2
     assert site.visits[1].time - site.visits[0].time >= 0.3
-    assert other_site.visits[-1].time < site.visits[1].time
+
+
+def test_a_pause_holds_no_other_host(client, site, other_site):
+    url, elsewhere = site.page("/a", first(Answer("", 429, {"Retry-After": "600"}))), other_site.page("/b", "fine")
+    fetcher = client([url, elsewhere], concurrency=1, retry={"times": 0})
+    assert fetcher.get(url).exhausted
+    fetcher.submit(Request(url), "held")
+    fetcher.submit(Request(elsewhere), "free")
+    assert [ticket for ticket, _ in eventually(lambda: fetcher.poll(1))] == ["free"]
+    assert len(site.visits) == 1
 
 
 def test_a_pause_holds_other_fetchers_too(fetch, site):

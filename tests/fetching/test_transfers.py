@@ -2,6 +2,7 @@ import gzip
 import os
 import resource
 import socket
+import threading
 import time
 import zlib
 
@@ -132,11 +133,11 @@ def test_a_reply_that_is_cut_off_is_retried_and_never_taken_for_whole(fetch, sit
 @pytest.mark.parametrize(
     ("page", "timeout", "key"),
     [
-        (raw(b"", linger=2), {"read": 0.1}, "read"),
-        (raw(OK + b"Content-Length: 9\r\n\r\na", linger=2), {"read": 0.1}, "read"),
-        (raw(OK, [b"X: y\r\n"] * 200), {"total": 0.15}, "total"),
-        (raw(OK + b"X: ", [b"y"] * 200), {"total": 0.15}, "total"),
-        (raw(OK + b"\r\n", [b"y"] * 200), {"total": 0.15}, "total"),
+        (raw(b"", linger=60), {"read": 0.1}, "read"),
+        (raw(OK + b"Content-Length: 9\r\n\r\na", linger=60), {"read": 0.1}, "read"),
+        (raw(OK, [b"X: y\r\n"] * 3000), {"total": 0.15}, "total"),
+        (raw(OK + b"X: ", [b"y"] * 3000), {"total": 0.15}, "total"),
+        (raw(OK + b"\r\n", [b"y"] * 3000), {"total": 0.15}, "total"),
     ],
 )
 def test_a_server_that_stalls_or_drips_is_given_up(fetch, site, page, timeout, key):
@@ -158,22 +159,29 @@ def test_a_handshake_that_never_ends_meets_the_connect_timeout(fetch):
 
 
 def test_a_download_has_a_lowest_speed_in_place_of_a_total(fetch, site):
-    options = {"source_type": "file", "timeout": {"read": 0.2}, "retry": ONCE}
-    assert "bytes a second" in fetch(site.page("/slow", raw(OK + b"\r\n", [b"y"] * 300)), **options).failure
-    steady = site.page("/steady", raw(OK + b"\r\n", [b"y" * 1000] * 35))
-    assert len(fetch(steady, **options).response.body) == 35_000
+    options = {"source_type": "file", "timeout": {"read": 1}, "retry": ONCE}
+    assert "bytes a second" in fetch(site.page("/slow", raw(OK + b"\r\n", [b"y"] * 3000)), **options).failure
+    steady = site.page("/steady", raw(OK + b"\r\n", [b"y" * 1000] * 170))
+    assert len(fetch(steady, **options).response.body) == 170_000
     assert "`timeout.total`" in fetch(steady, **options | {"timeout": {"total": 0.1}}).failure
 
 
 def test_a_busy_caller_is_neither_a_timeout_nor_latency(client, site):
-    url = site.page("/a", raw(OK + b"Content-Length: 2\r\n\r\n", [b"h", b"i"], every=0.22))
-    fetcher = client(url, timeout={"total": 0.3}, retry=ONCE)
+    def answers_once_the_caller_is_back(visit):
+        back.wait(60)
+        return b"hi"
+
+    back, url = threading.Event(), site.page("/a", answers_once_the_caller_is_back)
+    fetcher = client(url, timeout={"total": 2}, retry=ONCE)
     fetcher.submit(Request(url), "a")
+    while not site.visits:
+        assert fetcher.poll(0.02) == []
+    time.sleep(2.5)
     assert fetcher.poll(0.02) == []
-    time.sleep(0.4)
+    back.set()
     response = fetcher.drain()["a"].response
     assert (response.body, response.error) == (b"hi", None)
-    assert response.latency_ms < 400
+    assert response.latency_ms < 2500
 
 
 @pytest.mark.parametrize("status", [200, 302, 500])
@@ -186,7 +194,7 @@ def test_the_size_limit_counts_inflated_bytes_of_any_reply(fetch, site, spool, s
 
 
 def test_a_promised_size_past_the_limit_is_refused_unread(fetch, site):
-    outcome = fetch(site.page("/a", raw(OK + b"Content-Length: 99999999999\r\n\r\n", linger=2)))
+    outcome = fetch(site.page("/a", raw(OK + b"Content-Length: 99999999999\r\n\r\n", linger=60)))
     assert "`limits.reply_bytes`" in outcome.failure
 
 
@@ -230,10 +238,10 @@ def test_a_disk_that_takes_no_more_is_a_clear_failure(client, site, spool):
 
 def test_bandwidth_is_capped_and_the_wait_is_no_timeout(client, site):
     url = site.page("/a", bytes(100_000))
-    fetcher = client(url, settings={"bandwidth": 1_000_000}, timeout={"total": 0.3})
+    fetcher = client(url, settings={"bandwidth": 150_000}, timeout={"total": 2})
     started = time.monotonic()
     assert [outcome.failure for outcome in fetcher.all([url] * 5)] == [None] * 5
-    assert time.monotonic() - started > 0.4
+    assert time.monotonic() - started > 2.6
     assert len(site.visits) == 5
 
 

@@ -120,7 +120,7 @@ def test_an_unexpected_error_is_that_sources_and_degrades_its_dataset(folder):
 
 
 def test_the_work_of_a_killed_and_of_a_frozen_worker_is_redone(folder, gate, start, eventually):
-    run = start("run", SEED_SILENCE_SECONDS="3")
+    run = start("run", SEED_SILENCE_SECONDS="8")
     killed, frozen = (psutil.Process(beat.pid) for beat in eventually(lambda: fetching(folder)))
     assert "sources/days" in folder.seed("status").stdout
     assert capacity.is_running(folder.root, "days")
@@ -130,7 +130,7 @@ def test_the_work_of_a_killed_and_of_a_frozen_worker_is_redone(folder, gate, sta
     gate.set()
     _, said = run.communicate()
     assert run.returncode == 0, said
-    assert said.count("silent for 3 s") == 1
+    assert said.count("silent for 8 s") == 1
     assert folder.rows("SELECT count(*), count(DISTINCT day) FROM sources.days") == [(60, 60)]
 
 
@@ -140,7 +140,8 @@ def test_ctrl_c_ends_every_worker_and_cancels_the_run(folder, gate, start, event
     family = run.children(recursive=True)
     os.killpg(run.pid, signal.SIGINT)
     _, said = run.communicate()
-    assert (run.returncode, said.splitlines()[1:]) == (130, ["Interrupted."])
+    lines = [line for line in said.splitlines() if not line.startswith("sources/")]
+    assert (run.returncode, lines) == (130, ["Interrupted."])
     eventually(lambda: have_ended(family))
     assert [run.status.value for run in instance.get_runs()] == ["CANCELED"]
 

@@ -1,4 +1,3 @@
-import threading
 import time
 
 import pytest
@@ -28,11 +27,17 @@ def test_a_dropped_file_joins_the_sources_own_once_it_has_arrived(folder):
     assert arrived(folder) == []
 
 
-def test_a_run_waits_for_a_file_that_is_still_being_written(folder):
+def test_a_run_waits_for_a_file_that_is_still_being_written(folder, monkeypatch):
     folder.source("s", "file", "data/inbox/s/*.csv")
     assert folder.collect("s").status == "ok"
     folder.write("data/inbox/s/slow.csv", "id\n1\n")
-    writer = threading.Timer(0.1, folder.write, ["data/inbox/s/slow.csv", "id\n1\n2\n"])
-    writer.start()
-    assert folder.collect("s").rows == 2
-    writer.join()
+    seconds_to_wait, rest = inbox.seconds_to_wait, ["id\n1\n2\n", "id\n1\n2\n3\n"]
+
+    def grows_while_the_run_waits(root, source):
+        monkeypatch.setattr(inbox, "QUIET_SECONDS", 600 if rest else 0.01)
+        if (seconds := seconds_to_wait(root, source)) and rest:
+            folder.write("data/inbox/s/slow.csv", rest.pop(0))
+        return min(seconds, 0.01)
+
+    monkeypatch.setattr(inbox, "seconds_to_wait", grows_while_the_run_waits)
+    assert folder.collect("s").rows == 3

@@ -29,7 +29,7 @@ def eventually(condition, seconds=120):
 
 class Machine:
     def __init__(self, words, root, env, log):
-        self._log, self._tree = log, set()
+        self._log, self._tree = log, {}
         with log.open("w") as said, log.with_suffix(".out").open("w") as printed:
             self.process = psutil.Popen(words, cwd=root, env=env, stdout=printed, stderr=said, start_new_session=True)
 
@@ -46,8 +46,9 @@ class Machine:
         return eventually(has_said)
 
     def signal_all(self, number):
+        """Parents first, or one might still report what happens to its children."""
         with suppress(psutil.NoSuchProcess):
-            self._tree |= {self.process, *self.process.children(recursive=True)}
+            self._tree |= dict.fromkeys([self.process, *self.process.children(recursive=True)])
         for process in self._tree:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(number)

@@ -28,7 +28,10 @@ class Folder:
         return name
 
     def write_yaml(self, name, config):
-        return self.write(name, yaml.safe_dump(config, allow_unicode=True, sort_keys=False))
+        """Whole or not at all, since a running process may be watching it."""
+        draft = self.write(f"{name}.draft", yaml.safe_dump(config, allow_unicode=True, sort_keys=False))
+        (self.root / draft).replace(self.root / name)
+        return name
 
     def source(self, id, source_type, url, **config):
         quick = {"retry": {"times": 1, "first_wait": 0.01}}

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import requests
+import yaml
 
 from seed_assets.storage.status import SourceStatus, write_status
 from tests.support.fleet import eventually
@@ -24,7 +25,7 @@ def make_due(folder, id):
     now = datetime.now(UTC)
     write_status(folder.load().root, id, SourceStatus("ok", ran_at=now - timedelta(days=1)))
     path = folder.root / f"config/sources/{id}.yaml"
-    folder.write(path, path.read_text() + f"schedule: daily {now - timedelta(hours=1):%H:%M}\n")
+    folder.write_yaml(path, yaml.safe_load(path.read_text()) | {"schedule": f"daily {now - timedelta(hours=1):%H:%M}"})
 
 
 def test_a_standby_follows_a_frozen_and_then_a_killed_leader_and_no_schedule_is_missed_or_doubled(fleet, jobs, history):

@@ -20,6 +20,7 @@ def test_any_server_shows_the_workers_and_has_every_metric_of_the_dashboard(flee
     run = fleet.run(job.id)
     job.is_stuck_on("a")
     eventually(lambda: fleet.status()["workers"][0]["bytes"] and fleet.status()["workers"][0]["busy"])
+    eventually(lambda: fleet.status()["queues"] == {"steps": 0, "helpers": 9})
     with Served(fleet.folder) as one, Served(fleet.folder) as other:
         admin = one.client("team", "admin")
         admin.url = other.url

@@ -1,6 +1,7 @@
 """Real workers, Redis and Postgres."""
 
 import json
+import re
 import signal
 import time
 
@@ -76,7 +77,7 @@ def test_ctrl_c_of_a_run_ends_its_steps_and_the_next_run_carries_on(fleet, jobs)
     run = fleet.run(job.id)
     job.is_stuck_on("a", "b")
     assert run.interrupt() == 130
-    eventually(lambda: (a.said + b.said).count("no longer wanted") >= 2)
+    eventually(lambda: all(re.search(f"sources/{job.id}.*no longer wanted", worker.said) for worker in (a, b)))
     job.gate.set()
     fleet.run(job.id).result()
     assert job.has_every_row_once()
@@ -91,7 +92,7 @@ def test_a_frozen_worker_is_replaced_and_on_its_return_spoils_nothing_and_rejoin
     job.gate.set()
     run.result()
     assert f"worker b was silent for {HEARTBEAT} s" in run.said
-    assert fleet.status()["lost"] == ["b"]
+    eventually(lambda: fleet.status()["lost"] == ["b"])
 
     stored = sorted((fleet.folder.root / "data/clean").rglob("*"))
     # Its step wakes first, with its replies in hand and no worker to stop it.
@@ -194,7 +195,7 @@ def test_beside_a_long_crawl_a_worker_runs_edited_yaml_and_names_a_variable_that
     assert "ONLY_HERE" in failed["error"]
     folder.source("edited", "api", website.url + "/edited")
     assert fleet.run("edited").result()["sources"]["edited"]["sound"] == 1
-    assert fleet.status()["queues"] == {"steps": 0, "helpers": 30}
+    eventually(lambda: fleet.status()["queues"] == {"steps": 0, "helpers": 30})
     job.gate.set()
     run.result()
     assert job.has_every_row_once()

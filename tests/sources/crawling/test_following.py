@@ -73,7 +73,7 @@ def test_depth_is_the_shortest_distance_even_if_that_way_is_found_last(folder, s
     site.page("/old", redirect("/d"))
     reached = threading.Event()
     site.page("/e", lambda _: (reached.set(), page("e", "f"))[1])
-    site.page("/slow", lambda _: (reached.wait(5), time.sleep(0.05), page("slow", "old"))[2])
+    site.page("/slow", lambda _: (reached.wait(60), time.sleep(0.05), page("slow", "old"))[2])
     assert crawl(folder, start, crawl={"max_depth": 4}).status == "ok"
     assert titles(folder) == ["a", "b", "c", "d", "e", "f", "slow"]
     assert asked_once(site)
@@ -230,7 +230,7 @@ def test_rules_lead_from_site_to_site_and_credentials_stay_at_home(folder, site,
 def test_a_stalled_host_holds_up_no_other(folder, site, other_site):
     ended = threading.Event()
     waited = []
-    other_site.page("/stall", lambda _: (waited.append(ended.wait(5)), page("stall"))[1])
+    other_site.page("/stall", lambda _: (waited.append(ended.wait(60)), page("stall"))[1])
     serve(site, **{f"p{n}": f"p{n + 1}" for n in range(10)})
     site.page("/p10", lambda _: (ended.set(), page("last"))[1])
     stalling = " ".join(f"{other_site.url}/stall?n={n}" for n in range(40))

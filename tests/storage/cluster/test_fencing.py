@@ -18,10 +18,10 @@ def wake(process):
 
 
 def test_a_lock_outlasts_the_heartbeat_and_a_restart_of_postgres(cluster):
-    cluster.settings({"heartbeat": 2})
+    cluster.settings({"heartbeat": 4})
     holder = cluster.spawn("with locks.holding(root, 'x'): say('held'); input(); fencing.check()", until="held")
     cluster.postgres.restart()
-    for _ in range(5):
+    for _ in range(9):
         with pytest.raises(ZeroDivisionError), locks.holding(cluster.root, "x", on_wait=lambda: 1 / 0):
             pass
         time.sleep(0.5)

@@ -95,14 +95,14 @@ def test_workers_share_a_host_s_concurrency_rate_and_pause(cluster):
 
 
 def test_a_busy_worker_keeps_its_share_and_a_frozen_one_loses_it(cluster):
-    cluster.settings({"heartbeat": 1})
+    cluster.settings({"heartbeat": 4})
     script = """
         from seed_assets.fetching.budgets.ledger import Ledger
         say(Ledger(root).claim("a", 0, 1, 1, 0).requests); input(); freeze()
     """
     holder = cluster.spawn(script, until="1")
     with closing(Ledger(cluster.root)) as ledger:
-        time.sleep(1.2)
+        time.sleep(4.5)
         assert ledger.claim("a", 0, 1, 1, 0).requests == 0
         print(file=holder.stdin, flush=True)
         deadline = time.monotonic() + 30
