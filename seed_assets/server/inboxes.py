@@ -13,6 +13,7 @@ from pathlib import Path
 
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
+from seed_assets.fetching.bodies import IN_MEMORY
 from seed_assets.publishing.errors import Conflict, Invalid, NotFound
 from seed_assets.server.permissions import Caller
 from seed_assets.server.receiving import Upload
@@ -21,7 +22,6 @@ from seed_assets.storage import locks, paths
 from seed_assets.storage.files import replacing
 
 _NAME_BYTES = 200
-_IN_MEMORY = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,17 @@ def accept(caller: Caller, id: str, upload: Upload) -> Dropped:
     with locks.holding(caller.root, f"inbox-{id}"):
         if target.is_dir() or (target.exists() and not upload.flag("replace") and not _same(upload.file, target)):
             raise Conflict(f"{id} has another file named {target.name}; rename this one, or choose to replace that one")
-        with replacing(target) as draft:
+        about = {"file": target.name, "bytes": upload.file.stat().st_size, "sha256": digest}
+        with caller.doing("upload", id, **about), replacing(target) as draft:
             shutil.move(upload.file, draft)
-    done = _dropped(caller, id, target)
-    caller.did("upload", id, file=done.name, bytes=done.bytes, sha256=digest)
-    return done
+    return _dropped(caller, id, target)
 
 
 def remove(caller: Caller, id: str, name: str) -> None:
     if name not in [file.name for file in files(caller, id)]:
         raise NotFound(f'{id} has no uploaded file "{name}"')
-    (paths.inbox_dir(caller.root, id) / name).unlink(missing_ok=True)
-    caller.did("delete_upload", id, file=name)
+    with caller.doing("delete_upload", id, file=name):
+        (paths.inbox_dir(caller.root, id) / name).unlink(missing_ok=True)
 
 
 def _dropped(caller: Caller, id: str, path: Path) -> Dropped:
@@ -103,7 +102,7 @@ def _try_to_read(caller: Caller, source: Source, file: Path, name: str) -> None:
     limits, size = caller.project.settings.limits, file.stat().st_size
     most = min(limits.file_bytes, limits.package_bytes, max(2**25, 200 * size))
     limits = limits.model_copy(update={"file_bytes": most, "reply_bytes": min(most, limits.reply_bytes)})
-    document = Document(name, file if size > _IN_MEMORY else file.read_bytes(), fetched_at=time.time())
+    document = Document(name, file if size > IN_MEMORY else file.read_bytes(), fetched_at=time.time())
     present: set[str] = set()
     records = 0
     try:

@@ -132,6 +132,12 @@ class Archive:
     def pages(self, walk: int, *, kept: bool = False) -> list[Entry]:
         return self._entries("walk = ? AND role IN ('page', ?) ORDER BY page", walk, "kept" if kept else "page")
 
+    def variety(self, walk: int) -> tuple[int, int]:
+        """The number of URLs that its pages have, and of different bodies."""
+        pages = "FROM entries WHERE source = ? AND walk = ? AND role = 'page'"
+        ((urls, bodies),) = self._query(f"SELECT count(DISTINCT url), count(DISTINCT sha256) {pages}", walk)
+        return urls, bodies
+
     def last_page(self, walk: int) -> int:
         return max((entry.page for entry in self._entries("walk = ? ORDER BY page DESC LIMIT 1", walk)), default=-1)
 
@@ -234,7 +240,7 @@ class Archive:
         return {sha256: (file, row, span) for sha256, file, row, span in found if file in there}
 
     def _read_group(self, file: str, first: int, span: int) -> pl.Series:
-        rows = pl.scan_parquet(self._folder / file, glob=False, hive_partitioning=False)
+        rows = pl.scan_parquet(bodies.checked(self._folder / file), glob=False, hive_partitioning=False)
         return rows.select("body").slice(first, span).collect().to_series()
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:

@@ -34,6 +34,7 @@ class Content:
     base_url: str
     hrefs: list[str]
     pieces: list[Piece]
+    notice: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,24 +86,24 @@ class Pages(ExitStack):
             return Content(reply.url, [], [])
         way = self._ways[rule.follow if links else (), place]
         elsewhere = self._assistant.read(way, reply.document)
-        base_url, hrefs, read = (elsewhere and await elsewhere) or self._readers[way](reply.document)
+        base_url, hrefs, notice, read = (elsewhere and await elsewhere) or self._readers[way](reply.document)
         self._pieces.clear()
         if read and place is not None:
             await self._walkers[place].take(reply, read, read.chunks)
             self._walk.read_by.add(place)
-        return Content(base_url, hrefs, self._pieces.copy())
+        return Content(base_url, hrefs, self._pieces.copy(), notice)
 
 
 def _read(
     level: Level, identity: Identity, follow: Sequence[str], has_records: bool, document: Document
-) -> tuple[str, list[str], Read | None]:
-    """The page's base URL, links and records. One that sends a browser on to another page has no records."""
+) -> tuple[str, list[str], str, Read | None]:
+    """The page's base URL, links, notice and records. One that sends a browser on to another page has no records."""
     page = cast(CrawledPage, level.parse(document))
     hrefs = page.hrefs(follow)
     with suppress(ValueError):
         if (href := page.refresh()) and identity.of(resolve(page.base_url, href)) != identity.of(document.url):
-            return page.base_url, [href, *hrefs], None
-    return page.base_url, hrefs, Read.of(page) if has_records else None
+            return page.base_url, [href, *hrefs], "", None
+    return page.base_url, hrefs, page.notice, Read.of(page) if has_records else None
 
 
 async def reread_pages(
