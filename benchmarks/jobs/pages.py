@@ -3,11 +3,14 @@
 import gzip
 import os
 import random
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 from bench import Bench, Entrant, Race, first_run
 from nginx import LATENCY
+
+from seed_assets import allocating
 
 _ON_A_LIST = 100
 _PAGE_BYTES = 30_000
@@ -82,6 +85,9 @@ def _race(bench: Bench, source: str, origin: str, concurrency: int, packed: bool
         for parser in ("selectolax", "Parsel")
         for tool in ("Scrapy", "Crawlee")
     }
+    if not packed:
+        bare = replace(bench, python=Path(sys.executable)).peer("bare_pages", *shares)
+        peers["bare libraries"] = Entrant(replace(bare, variables=allocating.VARIABLES), result)
     return Race(product, lists * _ON_A_LIST, peers)
 
 
