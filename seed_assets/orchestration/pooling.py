@@ -118,6 +118,13 @@ def _retire(idle_for: float) -> None:
 def _serve(pipe: Connection) -> None:
     """Sends each step's events, and then whether it can take another."""
     at_first, goes_on = _peak_memory(), True
+
+    def put(event: object) -> None:
+        nonlocal goes_on
+        # Whatever made a step fail may have left its process unfit.
+        goes_on &= not (isinstance(event, stock.ChildProcessSystemErrorEvent) or getattr(event, "is_failure", False))
+        pipe.send(event)
+
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while goes_on:
             command = pipe.recv()
@@ -125,8 +132,8 @@ def _serve(pipe: Connection) -> None:
             job = command.recon_pipeline
             command.recon_pipeline = job.with_repository_load_data(job.repository.repository_load_data)
             command.term_event = multiprocessing.get_context("fork").Event()  # A signal stands in for the run's.
-            stock._execute_command_in_child_process(SimpleNamespace(put=pipe.send), command)  # type: ignore[arg-type]
-            pipe.send(goes_on := _peak_memory() - at_first < _MOST_GROWTH)
+            stock._execute_command_in_child_process(SimpleNamespace(put=put), command)  # type: ignore[arg-type]
+            pipe.send(goes_on := goes_on and _peak_memory() - at_first < _MOST_GROWTH)
 
 
 def _peak_memory() -> int:

@@ -41,9 +41,9 @@ def start(folder):
     """Starts `seed` in a process group of its own, and ends what is left of it after the test."""
     started = []
 
-    def start(*words, **variables):
+    def start(*words, program="seed", **variables):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-        started.append(psutil.Popen([BIN / "seed", *words], cwd=folder.root, env=folder.env | variables, **options))
+        started.append(psutil.Popen([BIN / program, *words], cwd=folder.root, env=folder.env | variables, **options))
         return started[-1]
 
     yield start

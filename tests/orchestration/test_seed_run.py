@@ -17,6 +17,7 @@ from seed_assets.storage import heartbeats, locks
 from tests.support.folder import Folder
 from tests.support.site import Answer
 
+QUIET = {"DAGSTER_DISABLE_TELEMETRY": "1"}
 TWO_MONTHS = {"by": "day", "start": "2024-01-01", "end": "2024-02-29"}
 
 
@@ -173,6 +174,24 @@ def test_ctrl_c_ends_every_worker_and_cancels_the_run(folder, gate, start, event
     assert (run.returncode, lines) == (130, ["Interrupted."])
     eventually(lambda: have_ended(family))
     assert [run.status.value for run in instance.get_runs()] == ["CANCELED"]
+
+
+def test_a_run_that_dagster_terminates_ends_its_steps(folder, gate, start, eventually):
+    words = ("asset", "materialize", "-m", "seed_assets.definitions", "--select", "sources/days")
+    run = start(*words, "--partition-range", "2024-01-01...2024-02-29", program="dagster", **QUIET)
+    workers = [psutil.Process(beat.pid) for beat in eventually(lambda: fetching(folder))]
+    run.send_signal(signal.SIGTERM)
+    assert "interrupted" in run.communicate(timeout=60)[1].lower()
+    eventually(lambda: have_ended(workers))
+
+
+def test_a_worker_whose_step_failed_takes_no_other(folder, instance):
+    folder.source("bad", "file", "missing.csv", priority=2)
+    folder.csv("good", "id\n1\n", priority=1)
+    folder.seed("run", "--workers", "1", status=1)
+    logs = (instance.all_logs(run, dg.DagsterEventType.STEP_WORKER_STARTED) for run in instance.get_run_ids())
+    good, bad = (events.worker_pid(entry.dagster_event) for (entry,) in logs)
+    assert bad != good
 
 
 def test_a_killed_run_leaves_no_process_and_is_closed_by_the_next(folder, gate, start, eventually, instance):
