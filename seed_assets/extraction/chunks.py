@@ -77,8 +77,8 @@ def first_filled(cells: list[Cell], others: list[Cell]) -> list[Cell]:
 def cell_frame(chunks: Sequence[CellChunk], fields: Sequence[Field]) -> pl.DataFrame:
     lists = {field.name for field in fields if field.all}
     columns = []
-    for name in dict.fromkeys(chain.from_iterable(chunk.cells for chunk in chunks)):
-        cells = list(chain.from_iterable(chunk.cells.get(name) or repeat(None, chunk.count) for chunk in chunks))
+    for name in dict.fromkeys([name for chunk in chunks for name in chunk.cells]):
+        cells = [cell for chunk in chunks for cell in chunk.cells.get(name) or repeat(None, chunk.count)]
         columns.append(_list_series(name, cells) if name in lists else pl.Series(name, cells, pl.String))
     return frame_of(columns, sum(chunk.count for chunk in chunks))
 

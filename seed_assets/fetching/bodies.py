@@ -5,9 +5,8 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
@@ -18,8 +17,7 @@ _START = 64 * 2**10
 _ABANDONED_AFTER = 3600
 
 
-@dataclass(frozen=True, slots=True)
-class SizeLimit:
+class SizeLimit(NamedTuple):
     size: int
     key: str | None  # the setting that raises it; with none, a longer body is cut there and is no failure
     only_html: bool = False  # any other body is cut at its start

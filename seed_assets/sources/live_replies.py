@@ -63,6 +63,8 @@ class LiveReplies:
             role: (*_INDEXED_HEADERS, *(name for how in pagings for name in how.headers.values()))
             for role, pagings in self._pagings.items()
         }
+        limit = line.fetcher.size_limit
+        self._repacked = functools.partial(repacked, line.root, most_bytes=limit.size, complaint=limit.complaint)
         self._exhausted_in_a_row = 0
         self._fetched_pages: set[bytes] = set()  # A scroll cursor asks for each next page with the same request.
         self._early: dict[bytes, tuple[Call, asyncio.Future[Outcome]]] = {}
@@ -185,8 +187,7 @@ class LiveReplies:
         self._line.keep(Arrival(entry, self._walk.partition, "", 0, "", None), self._walk)
 
     def _arrival(self, request: Request, response: Response, entry: Entry) -> Arrival:
-        limit = self._line.fetcher.size_limit
-        body, temporary = repacked(self._line.root, response.body, limit.size, limit.complaint), response.temporary
+        body, temporary = self._repacked(response.body), response.temporary
         if body is not response.body:
             delete_spooled(response)
             temporary = isinstance(body, Path)
