@@ -78,13 +78,17 @@ class Details:
 
     def _calls(self, parents: pl.DataFrame, rule: Detail, depth: int) -> Iterable[Call | str | None]:
         """For each parent its request, or why it has none; None where a level above has said so already."""
+        bases = parents[base_column(depth - 1)].to_list()
+        if depth > 1 and not any(bases):  # The level above gave no records, and so none of its columns.
+            yield from bases
+            return
         wanted = [name for name in dict.fromkeys(names(rule.url)) if name in parents.columns]
         if unknown := [name for name in names(rule.url) if name not in wanted and name not in self._values]:
             fields = ", ".join(name for name in parents.columns if not name.startswith("_"))
             raise SourceError(f"the `detail` URL needs {{{unknown[0]}}}, but the records have only: {fields}")
         rows = tidy(parents, self._source, wanted).select(wanted).rows() if wanted else [()] * parents.height
         from_config, scope = is_remote(rule.url) and not _host_is_filled(rule.url), redact(rule.url)
-        for row, base in zip(rows, parents[base_column(depth - 1)].to_list(), strict=True):
+        for row, base in zip(rows, bases, strict=True):
             if base is None:
                 yield None
             elif None in row:

@@ -1,3 +1,6 @@
+import random
+from collections import Counter
+
 import pytest
 
 from tests.support.folder import fields
@@ -105,3 +108,32 @@ def test_a_link_to_a_place_in_the_list_is_no_detail_page(folder, site):
     folder.collect("s")
     [(title, [issue])] = folder.rows("SELECT title, _issues FROM sources.s")
     assert (title, "of its own" in issue) == (None, True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_record_is_joined_to_its_own_children_and_theirs(folder, site, seed):
+    pick = random.Random(seed)
+
+    def records(path, name, most):
+        """Links repeat, are missing, or lead to no page."""
+        made = [{name: f"{path}#{n}", f"{name}_to": pick.choice([None, "gone", *"abcd"])} for n in range(most)]
+        site.page(path, made)
+        return made
+
+    def rule(name, **more):
+        return {"fields": fields(**{name: "string", f"{name}_to": {"optional": True}})} | more
+
+    parents = records("/list", "parent", 12)
+    children = {to: records(f"/child/{to}", "child", pick.randrange(seed + 1)) for to in "abcd"}
+    leaves = {to: records(f"/leaf/{to}", "leaf", pick.randrange(3)) for to in "abcd"}
+    detail = rule("child", url="/child/{parent_to}", detail=rule("leaf", url="/leaf/{child_to}"))
+    folder.source("s", "api", f"{site.url}/list", parse_rule=rule("parent", detail=detail))
+    expected = Counter(
+        (parent["parent"], child.get("child"), leaf.get("leaf"))
+        for parent in parents
+        for child in children.get(parent["parent_to"]) or [{}]
+        for leaf in leaves.get(child.get("child_to")) or [{}]
+    )
+    for mode in ("due", "replay"):
+        assert folder.collect("s", mode=mode).error is None
+        assert Counter(folder.rows("SELECT parent, child, leaf FROM sources.s")) == expected
