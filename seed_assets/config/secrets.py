@@ -100,6 +100,16 @@ def redact(text: str) -> str:
     return re.sub("|".join(choices), lambda match: known.markers.get(match[0], match[0]), text)
 
 
+def known() -> _Known:
+    return _known
+
+
+def adopt(theirs: _Known) -> None:
+    """What is `known` to the process that this one helps."""
+    global _known
+    _known = theirs
+
+
 def credentials() -> tuple[bytes, ...]:
     """The spellings that `redact_body` replaces, the longest first."""
     return _known.credentials

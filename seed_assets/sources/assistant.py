@@ -24,6 +24,7 @@ import msgspec
 import psutil
 
 from seed_assets import allocating
+from seed_assets.config import secrets
 from seed_assets.extraction.page import Document
 
 T = TypeVar("T")
@@ -107,7 +108,7 @@ class Assistant(ExitStack, Generic[T]):
             ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", _PATIENCE, 0))
             self._line = self.enter_context(Connection(ours.detach()))
             theirs.close()
-            self._line.send(self._readers)
+            self._line.send((self._readers, secrets.known()))
             self._loop.add_reader(self._line.fileno(), self._receive)
             self.callback(self._stop_listening)
             self._expect([], 0)
@@ -162,7 +163,8 @@ def _hand_out(futures: Sequence[asyncio.Future[T | None]], answers: Sequence[T |
 def serve(file: int) -> None:
     """It ends with an EOFError when the worker does."""
     line, ring = Connection(sys.stdin.fileno()), memoryview(mmap.mmap(file, 0))
-    readers, decoder = line.recv(), msgspec.msgpack.Decoder(list[_Page])
+    (readers, known), decoder = line.recv(), msgspec.msgpack.Decoder(list[_Page])
+    secrets.adopt(known)
     pages: list[_Page] = []
     while True:
         line.send([_read(readers[page[0]], Document(*page[1:])) for page in pages])

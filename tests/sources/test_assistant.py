@@ -3,6 +3,7 @@ import random
 import psutil
 import pytest
 
+from seed_assets.config import secrets
 from seed_assets.sources import assistant
 from tests.support.folder import fields
 
@@ -122,3 +123,14 @@ def test_a_single_worker_has_no_assistant(folder, shop, reads):
     folder.write_yaml("config/settings.yaml", {"workers": 1})
     assert folder.collect("s").rows == ITEMS
     assert reads == []
+
+
+def test_the_url_of_a_page_that_the_assistant_reads_has_no_secret(folder, site, shop, reads, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "item")
+    monkeypatch.setattr(secrets, "_known", secrets.known())
+    detail = {"url": "{link}?key=${SHOP_KEY}", "fields": fields(page={"selector": "_url"})}
+    folder.source("s", "web_list", f"{site.url}/list", parse_rule=RULE | {"detail": detail})
+    assert folder.collect("s").status == "ok"
+    pages = {f"{site.url}/${{SHOP_KEY}}/{n}?key=${{SHOP_KEY}}" for n in range(ITEMS)}
+    assert set(folder.values("SELECT page FROM sources.s")) == pages
+    assert len(list(filter(None, reads))) == ITEMS
