@@ -23,6 +23,7 @@ from seed_assets.errors import SourceError
 
 # The current folder belongs to the whole process.
 _moving = threading.RLock()
+_MODULE_PREFIX = "_seed_"
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,16 @@ class Function:
         return SourceError(redact(f"{self.file}{''.join(lines[-1:])}: {type(error).__name__}: {error}"))
 
 
+def have_run() -> bool:
+    """Whether this process has run any of a project's code."""
+    return any(name.startswith(_MODULE_PREFIX) for name in list(sys.modules))
+
+
 @functools.cache
 def _module(of: Function) -> ModuleType:
     root, path = of.root, of.root / of.file
     sys.path += [folder for folder in (str(root), str(path.parent)) if folder not in sys.path]
-    spec = importlib.util.spec_from_file_location(f"_seed_{of.digest}", path)
+    spec = importlib.util.spec_from_file_location(_MODULE_PREFIX + of.digest, path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Not by the loader, whose bytecode cache misses an edit of the same size within a second.

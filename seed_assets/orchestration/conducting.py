@@ -77,7 +77,7 @@ class _Conductor(ExitStack):
         from seed_assets.orchestration import pooling
         from seed_assets.orchestration.launching import Launcher
 
-        self.enter_context(pooling.using("between runs"))
+        self.enter_context(pooling.kept())
         launcher = self.enter_context(Launcher(self._project, self._verbose))
         gc.freeze()
         gc.enable()

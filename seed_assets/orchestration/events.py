@@ -58,12 +58,6 @@ def notice_in(event: dg.DagsterEvent) -> str | None:
     return event.message if event.is_engine_event and NOTICE in event.engine_event_data.metadata else None
 
 
-def worker_pid(event: dg.DagsterEvent) -> int | None:
-    if event.event_type != dg.DagsterEventType.STEP_WORKER_STARTED:
-        return None
-    return int(str(event.engine_event_data.metadata["pid"].value))
-
-
 def asset_of(step: IExecutionStep) -> str:
     tags = step.tags or {}
     return f"sources/{tags[SOURCE_TAG]}" if SOURCE_TAG in tags else f"datasets/{tags[DATASET_TAG]}"

@@ -16,6 +16,7 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
+from seed_assets.errors import SeedError
 from seed_assets.orchestration import (
     capacity,
     deliveries,
@@ -71,18 +72,19 @@ class Supervised(dg.Executor):
         began, conducted = time.time(), instance.PROCESS_TAG in context.dagster_run.tags
         steps = {key: execution_plan.get_step_by_key(key) for key in execution_plan.step_keys_to_execute}
         sources = {key: id for key, step in steps.items() if (id := (step.tags or {}).get(events.SOURCE_TAG))}
+        ours = {key for key, step in steps.items() if key in sources or events.DATASET_TAG in (step.tags or {})}
         notify = partial(_notify, context)
         inner, tokens = self._inner, dict[str, str]()
         with ExitStack() as stack:
             if place := cluster_of(self._project):
+                if others := steps.keys() - ours:
+                    raise SeedError(f"a cluster's workers run only sources and datasets, and not {min(others)}")
                 from seed_assets.orchestration.cluster import dispatching, runs
 
                 stack.enter_context(runs.alive(root, _shared_history(place, context), context.run_id))
                 inner = dispatching.ClusterExecutor(self._project, place, tokens, notify)
-            else:
-                stack.enter_context(pooling.using(context.run_id))
-                if not conducted:
-                    context.instance.add_run_tags(context.run_id, instance.process_tag())
+            elif not conducted:
+                context.instance.add_run_tags(context.run_id, instance.process_tag())
             held = {id: stack.enter_context(ExitStack()) for id in sources.values()}
             # Every run takes its locks in the same order, so no two can wait for each other.
             with raise_execution_interrupts():
@@ -100,14 +102,14 @@ class Supervised(dg.Executor):
                     [key for key in steps if key not in idle], job, resolved
                 )
             watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
+            stack.enter_context(pooling.using(context.run_id, ours, watchdog))
             refresher, reported = stack.enter_context(Refresher(self._project, context.log.warning)), set()
             for event in inner.execute(context, execution_plan):
                 step = event.step_key or ""
-                if event.is_step_success or event.is_step_failure:
-                    watchdog.forget(step)
-                if pid := events.worker_pid(event):
-                    watchdog.watch(step, pid)
-                elif event.is_step_up_for_retry:
+                if step not in ours:
+                    yield event
+                    continue
+                if event.is_step_up_for_retry:
                     notify(f"{events.asset_of(steps[step])}: {events.retry_in(event)}")
                 elif events.outcome_in(event):
                     reported.add(step)

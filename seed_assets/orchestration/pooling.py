@@ -9,9 +9,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from types import SimpleNamespace
@@ -20,6 +20,9 @@ from typing import Any
 import psutil
 from dagster._core.executor import child_process_executor as stock
 from dagster._core.executor import multiprocess
+
+from seed_assets.config import functions, secrets
+from seed_assets.orchestration.watchdog import Watchdog
 
 _IDLE_SECONDS = 2
 _MOST_GROWTH = 128 * 2**20  # One that has needed more memory than this ends, to give it back.
@@ -34,39 +37,69 @@ class _Worker:
     idle_since: float = 0
 
 
+@dataclass(frozen=True)
+class _Run:
+    steps: Collection[str]
+    watchdog: Watchdog
+    busy: dict[Connection, _Worker] = field(default_factory=dict)
+
+
 _lock = threading.Lock()
 _idle: list[_Worker] = []
 _retired: list[BaseProcess] = []
-_busy: dict[str, set[Connection]] = {}  # for each user of the pool
+_runs: dict[str, _Run] = {}
+_keepers: list[None] = []
+_is_fit = True  # in a worker
 
 
 @contextmanager
-def using(run: str) -> Iterator[None]:
-    """The steps of this run go to the pool. Its workers end when its last user leaves."""
-    _busy[run] = set()
+def kept() -> Iterator[None]:
+    """The workers end when the last of those who keep them leaves."""
+    _keepers.append(None)
     try:
         yield
     finally:
-        del _busy[run]
-        if not _busy:
+        _keepers.pop()
+        if not _keepers:
             _retire(idle_for=0)
             while _retired:
-                _retired.pop().join(1)
+                (process := _retired.pop()).join(1)
+                process.kill()  # It may be frozen, or wait for a thread that a project's function left running.
+
+
+@contextmanager
+def using(id: str, steps: Collection[str], watchdog: Watchdog) -> Iterator[None]:
+    """These steps of the run go to the pool. None outlives the run, which holds their locks."""
+    with kept():
+        run = _runs[id] = _Run(steps, watchdog)
+        try:
+            yield
+        finally:
+            del _runs[id]
+            for worker in list(run.busy.values()):
+                worker.process.kill()
+
+
+def take_no_other_step() -> None:
+    """Whatever made a step fail may have left its process unfit."""
+    global _is_fit
+    _is_fit = False
 
 
 def _execute(context: Any, command: Any) -> Iterator[object]:
-    """As `execute_child_process_command`, which still serves any other executor's runs."""
-    run = command.dagster_run.run_id
-    if run not in _busy:
+    """As `execute_child_process_command`, which still serves a project's own steps and any other executor's runs."""
+    id, step = command.dagster_run.run_id, command.step_key
+    if not (run := _runs.get(id)) or step not in run.steps:
         yield from stock.execute_child_process_command(context, command)
         return
-    worker, pipes, goes_on = _take(context, run), _busy[run], False
+    worker, goes_on, message = _take(context, id), False, None
     stop, command.term_event = command.term_event, None
-    pipes.add(worker.pipe)
+    run.busy[worker.pipe] = worker
+    run.watchdog.watch(step, worker.process.pid or 0)
     try:
         yield worker.process
         worker.pipe.send(command)
-        while not isinstance(message := _next(worker, pipes), bool):
+        while not isinstance(message := _next(worker, run.busy), bool):
             if stop and stop.is_set() and worker.process.is_alive():
                 stop = None
                 psutil.Process(worker.process.pid).send_signal(signal.SIGINT)
@@ -76,16 +109,19 @@ def _execute(context: Any, command: Any) -> Iterator[object]:
         worker.process.join(1)
         raise stock.ChildProcessCrashException(worker.process.pid, worker.process.exitcode) from None  # type: ignore[no-untyped-call]
     finally:
-        pipes.remove(worker.pipe)
-        worker.run, worker.idle_since = run, time.monotonic() if goes_on else float("-inf")
+        if not isinstance(message, bool):
+            worker.process.kill()
+        run.watchdog.forget(step)
+        del run.busy[worker.pipe]
+        worker.run, worker.idle_since = id, time.monotonic() if goes_on else float("-inf")
         with _lock:
             _idle.append(worker)
         _retire(_IDLE_SECONDS)
 
 
-def _next(worker: _Worker, pipes: set[Connection]) -> object:
+def _next(worker: _Worker, pipes: Iterable[Connection]) -> object:
     """None as soon as another of the run's workers has something to say."""
-    if ready := wait(pipes, stock.TICK):
+    if ready := wait(list(pipes), stock.TICK):
         return worker.pipe.recv() if worker.pipe in ready else None
     _retire(_IDLE_SECONDS)
     if not (worker.process.is_alive() or worker.pipe.poll()):
@@ -113,16 +149,16 @@ def _retire(idle_for: float) -> None:
             _idle.remove(worker)
             worker.pipe.close()
             _retired.append(worker.process)
+        _retired[:] = [process for process in _retired if process.is_alive()]  # Each holds two descriptors.
 
 
 def _serve(pipe: Connection) -> None:
     """Sends each step's events, and then whether it can take another."""
-    at_first, goes_on = _peak_memory(), True
+    memory, known, goes_on = _peak_memory(), secrets.known(), True
 
     def put(event: object) -> None:
-        nonlocal goes_on
-        # Whatever made a step fail may have left its process unfit.
-        goes_on &= not (isinstance(event, stock.ChildProcessSystemErrorEvent) or getattr(event, "is_failure", False))
+        if isinstance(event, stock.ChildProcessSystemErrorEvent) or getattr(event, "is_failure", False):
+            take_no_other_step()
         pipe.send(event)
 
     with suppress(EOFError, OSError, KeyboardInterrupt):
@@ -133,7 +169,9 @@ def _serve(pipe: Connection) -> None:
             command.recon_pipeline = job.with_repository_load_data(job.repository.repository_load_data)
             command.term_event = multiprocessing.get_context("fork").Event()  # A signal stands in for the run's.
             stock._execute_command_in_child_process(SimpleNamespace(put=put), command)  # type: ignore[arg-type]
-            pipe.send(goes_on := goes_on and _peak_memory() - at_first < _MOST_GROWTH)
+            # Or the next source would have this one's cookie taken out of its data, and import this one's modules.
+            is_as_new = secrets.known() == known and not functions.have_run()
+            pipe.send(goes_on := _is_fit and is_as_new and _peak_memory() - memory < _MOST_GROWTH)
 
 
 def _peak_memory() -> int:

@@ -18,6 +18,7 @@ from seed_assets.orchestration import (
     executor,
     naming,
     partitioning,
+    pooling,
     source_events,
     worker,
 )
@@ -81,6 +82,7 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
             try:
                 worker.work(context, project, naming.source_key(source.id), job)
             except dg.Failure as failure:
+                pooling.take_no_other_step()
                 context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")
 
     return collect_share

@@ -12,7 +12,7 @@ import duckdb
 import psutil
 import pytest
 
-from seed_assets.orchestration import capacity, events, partitioning
+from seed_assets.orchestration import capacity, partitioning
 from seed_assets.storage import heartbeats, locks
 from tests.support.folder import Folder
 from tests.support.site import Answer
@@ -35,6 +35,10 @@ def gate(folder, site):
 def fetching(folder):
     beats = [beat for beat in heartbeats.read_all(folder.root) if beat.waiting]
     return len(beats) == 2 and beats
+
+
+def pid_in(entry):
+    return entry.dagster_event.engine_event_data.metadata["pid"].value
 
 
 def have_ended(processes):
@@ -70,7 +74,7 @@ def test_many_sources_share_a_worker_and_have_their_views_while_a_slow_one_goes_
     assert folder.values("SELECT id FROM sources.slow") == ["slow"]
     started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_WORKER_STARTED)
     assert len(started) == 19
-    assert len({events.worker_pid(entry.dagster_event) for entry in started}) == 2
+    assert len({pid_in(entry) for entry in started}) == 2
 
 
 def test_bad_days_and_a_dead_source_cost_only_themselves(folder, site, other_site, instance, colours):
@@ -190,7 +194,7 @@ def test_a_worker_whose_step_failed_takes_no_other(folder, instance):
     folder.csv("good", "id\n1\n", priority=1)
     folder.seed("run", "--workers", "1", status=1)
     logs = (instance.all_logs(run, dg.DagsterEventType.STEP_WORKER_STARTED) for run in instance.get_run_ids())
-    good, bad = (events.worker_pid(entry.dagster_event) for (entry,) in logs)
+    good, bad = (pid_in(entry) for (entry,) in logs)
     assert bad != good
 
 
