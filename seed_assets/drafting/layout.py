@@ -29,6 +29,7 @@ def yaml_of(draft: Draft, id: str, address: Address) -> str:
     if paging.keys and paging.second:
         url = {"url": _with_variables(paging.keys["url"], address)} if "url" in paging.keys else {}
         lines += comment(f"Confirmed: the second page brought {paging.second.text.height:,} more.")
+        lines += comment(paging.note) if paging.note else []
         lines.append(f"paginate: {inline(paging.keys | url)}")
     elif paging.note:
         lines += [*comment(paging.note), "paginate: none"]

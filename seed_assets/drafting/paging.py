@@ -70,6 +70,9 @@ class Trial:
             except SourceError as error:
                 failure = failure or (guess, str(error))
                 continue
+            if later := self._later_page(guess):  # Its total counts the pages before it too.
+                note = f"The URL has {later}, so earlier pages are not read. For all of them, add the first page's URL."
+                return Paging(self._ended(guess), second, note, is_named=True)
             return Paging(self._ended(guess | ({"total": total} if total else {})), second, is_named=True)
         if failure and (named or total):
             guess, reason = failure
@@ -79,6 +82,13 @@ class Trial:
             )
             return Paging(note=note, is_named=True)
         return Paging()
+
+    def _later_page(self, guess: Keys) -> str | None:
+        """The parameter which shows that the URL is not that of the first page."""
+        for name in [guess["param"]] if guess.keys() >= {"param", "start"} else ["page", "offset"]:
+            if re.fullmatch(r"[0-9]{1,9}", given := self._query.get(name, "")) and int(given) > 1:
+                return f"{name}={given}"
+        return None
 
     def _named(self) -> Iterator[Keys]:
         if next_in(self.reply.headers.get("link")):

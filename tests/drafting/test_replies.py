@@ -170,3 +170,10 @@ def test_a_feed_is_known(add, collected, site):
 def test_a_saved_response_with_its_headers_is_not_read_as_a_table(add, folder):
     with pytest.raises(SourceError, match="body alone"):
         add(folder.write("saved", "HTTP/1.1 200 OK\nDate: Mon, 25 Mar 2024\n\na,b\n1,2\n"))
+
+
+@pytest.mark.parametrize(("api", "query"), [(by_total, "skip=20"), (by_page_beside_the_list, "page=2")])
+def test_a_later_page_is_read_from_there_on_and_the_draft_says_so(folder, site, add, collected, api, query):
+    add(f"{site.page('/things', api)}?{query}")
+    assert f"# The URL has {query}, so earlier pages" in (folder.root / "config/sources/drafted.yaml").read_text()
+    assert collected("min(id), count(*)") == [(20, 27)]
