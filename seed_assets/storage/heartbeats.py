@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from seed_assets.storage import paths
-from seed_assets.storage.cluster.places import place_of
+from seed_assets.storage.cluster.places import Place, place_of
 
 # How long the last words of a worker on another machine are believed.
 _FORGOTTEN_AFTER = 120.0
@@ -142,3 +142,7 @@ def _folder(root: Path) -> Path:
 
 def _path(root: Path, host: str, pid: int) -> Path:
     return _folder(root) / f"{host}-{pid}.json"
+
+
+def live_workers(place: Place) -> int:
+    return sum(worker.silent <= place.heartbeat for worker in read_workers(place.root))

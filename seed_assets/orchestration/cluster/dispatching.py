@@ -25,10 +25,10 @@ from seed_assets.errors import ClusterError
 from seed_assets.orchestration import events
 from seed_assets.orchestration.cluster import board, endings, queues
 from seed_assets.orchestration.cluster.board import Ending, Entry
-from seed_assets.orchestration.cluster.standing import live_workers
 from seed_assets.storage import fencing
 from seed_assets.storage.cluster import outages
 from seed_assets.storage.cluster.places import Place
+from seed_assets.storage.heartbeats import live_workers
 
 core_execution_loop.TICK_SECONDS = _TICK = 0.1  # type: ignore[assignment]
 _LOOK_EVERY = 0.5

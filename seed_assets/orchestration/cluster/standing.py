@@ -30,7 +30,3 @@ def standing(place: Place) -> Standing:
         lengths = None
     leader = next((name for _, name in postgres.ask(place, LEADER.format("$1"), place.schema)), None)
     return Standing(workers, lost, lengths, leader)
-
-
-def live_workers(place: Place) -> int:
-    return sum(worker.silent <= place.heartbeat for worker in heartbeats.read_workers(place.root))

@@ -11,7 +11,7 @@ from seed_assets.errors import ClusterError, ConfigError
 from seed_assets.publishing import audit, outbox, subscriptions
 from seed_assets.server import tokens
 from seed_assets.sources.pruning import prune_source
-from seed_assets.storage import locks
+from seed_assets.storage import heartbeats, locks
 from seed_assets.storage.cluster import postgres
 from seed_assets.storage.pruning import Pruner
 from tests.support.crawls import crawl, serve, titles
@@ -99,6 +99,12 @@ def test_it_does_not_move_while_it_is_in_use(cluster):
             tokens.list_all(cluster.root)
     with locks.holding(cluster.root, "source-a"):
         refused = CliRunner(env={"SEED_HOME": str(cluster.root)}).invoke(main, ["leave"])
+    assert (refused.exit_code, "in use" in refused.output) == (1, True)
+
+
+def test_it_does_not_leave_while_an_idle_worker_is_up(cluster):
+    heartbeats.write_worker(cluster.load().root, heartbeats.Worker("attic", "host", 1))
+    refused = CliRunner(env={"SEED_HOME": str(cluster.root)}).invoke(main, ["leave"])
     assert (refused.exit_code, "in use" in refused.output) == (1, True)
 
 
