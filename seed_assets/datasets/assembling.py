@@ -15,7 +15,7 @@ from seed_assets.datasets.tables import Table, listed
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import views
 
-_CELLS_IN_A_ROW_GROUP = 2_500_000
+_CELLS_IN_A_ROW_GROUP = 1_250_000
 _PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
 
 
@@ -49,7 +49,7 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
         if dataset.impute:
             table, holes = impute(work, dataset, dataset.impute, table)
         columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
-        size = max(2048, min(122_880, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
+        size = max(2048, min(61_440, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
         rows = f"SELECT {columns} FROM {table.relation} {_order(dataset, table, key)}"
         file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
     return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
@@ -58,7 +58,8 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
 def _order(dataset: Dataset, table: Table, key: list[str]) -> str:
     """By key. Without one, rows keep the order in which they were collected, or that their query asks for."""
     if key:
-        return f"ORDER BY {listed(key)}, hash({listed(table.fields)})"
+        # Only suspect rows can share a key.
+        return f"ORDER BY {listed(key)}, CASE WHEN _suspect THEN hash({listed(table.fields)}) END"
     if re.search(r"\border\s+by\b", dataset.sql or "", re.IGNORECASE):
         return ""
     return f"ORDER BY {listed(table.links or table.fields or ['_suspect'])}"

@@ -1,5 +1,6 @@
 """One build of a dataset: its table, summary and output files, or nothing at all when nothing has changed."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -101,12 +102,14 @@ def _build(
         head: dict[str, Any] = {"dataset": dataset.name, "generated_at": moment}
         head |= describe(work, dataset, built, found, summary, upstream, result, last)
         names = {kind: f"{kind}_{stamp}.{suffix}" for kind, suffix in _OUTPUTS.items()}
-        written = {
-            "result": outputs.write_result(work, table, head),
-            "summary": outputs.write_summary(work, summary),
-            "anomalies": outputs.write_anomalies(work, table),
-            "report": write_report(work, dataset, head, names),
-        }
+        with ThreadPoolExecutor(1) as thread:
+            report = thread.submit(write_report, work, dataset, head, names)
+            written = {
+                "result": outputs.write_result(work, table, head),
+                "summary": outputs.write_summary(work, summary),
+                "anomalies": outputs.write_anomalies(work, table),
+                "report": report.result(),
+            }
         folder = paths.output_dir(root, dataset.name).relative_to(root)
         files = {kind: (folder / name).as_posix() for kind, name in names.items()}
         result = replace(result, changed=True, files=files, generated_at=moment)

@@ -1,7 +1,9 @@
 """The stored sources and datasets that a build reads, each as a table of one shape."""
 
+import glob
 from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from seed_assets.config.project import Project
@@ -12,7 +14,7 @@ from seed_assets.datasets.staleness import Upstream
 from seed_assets.datasets.tables import Table, flag
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import paths, views
-from seed_assets.storage.sql import name
+from seed_assets.storage.sql import name, text
 from seed_assets.storage.status import SourceStatus
 from seed_assets.storage.warehouse import dataset_table, fields_in
 
@@ -60,12 +62,22 @@ def _source(work: Workspace, project: Project, source: Source, status: SourceSta
                {views.messages(views.source_findings(key))} AS _issues,
                {", ".join(f"{part} AS {name(column)}" for column, part in lineage.items())}
         FROM {rows} WHERE NOT _duplicate)"""
+    compared_by = _compared_by(work, id, types) if stored else ()
     notes = work.snapshot(paths.source_notes(project.root, id), f"notes-{id}")
     return Input(
-        Table(id, relation, fields, {id: tuple(lineage)}, known=bool(fields)),
+        Table(id, relation, fields, {id: tuple(lineage)}, bool(fields), compared_by),
         views.source_view(rows, fields, key),
         [views.source_issues(id, rows, key), *([views.source_notes(id, notes)] if notes else [])],
     )
+
+
+def _compared_by(work: Workspace, source: str, types: dict[str, str]) -> tuple[str, ...]:
+    """The key that the table was stored under, which the config may since have changed."""
+    file = text(glob.escape(str(work.folder / f"source-{source}.parquet")))
+    noted = work.rows(f"SELECT value FROM parquet_kv_metadata({file}) WHERE key = 'key'")
+    key = msgspec.json.decode(noted[0][0], type=tuple[str, ...]) if noted else ()
+    # To a source an empty list is no key, but to SQL it is one.
+    return () if any(types.get(field, "[]").endswith("[]") for field in key) else key
 
 
 def _dataset(work: Workspace, project: Project, dataset: str, result: DatasetResult | None) -> Input:

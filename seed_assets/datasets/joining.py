@@ -123,7 +123,7 @@ def _part(work: Workspace, table: Table, alias: str, key: dict[str, Column], sha
                _suspect, _conflict, {attributed(table.name)} AS _issues
         FROM {table.relation})"""
 
-    single, repeats = split_repeats(work, rows, own_key, f"input{alias}")
+    single, repeats = split_repeats(work, rows, own_key, f"input{alias}", table.may_repeat(key))
     firsts = extras = None
     if repeats:
         rank = f"row_number() OVER (PARTITION BY {listed(own_key)} ORDER BY {listed([*carried, *table.links])})"

@@ -13,7 +13,8 @@ from seed_assets.storage import views
 from seed_assets.storage.sql import name, text
 
 # The CSV writer with nothing quoted, which is the one that takes a text to put before and after the rows.
-LINES = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'"
+# Forcing the empty quote spares it a search of every line for a reason to quote.
+LINES = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', FORCE_QUOTE *, DELIMITER '\x01'"
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
@@ -60,12 +61,19 @@ def portable(value: str, kind: str, depth: int = 0) -> str:
     return f"replace({value}::VARCHAR, ' ', 'T')" if nested.id.startswith("timestamp") else f"{value}::VARCHAR"
 
 
+def json_object(types: Mapping[str, str]) -> str:
+    """SQL for these columns as JSON. Value by value takes half the time of `to_json` on a whole row."""
+    members = []
+    for column, kind in types.items():
+        value = name(column) if kind in ("BIGINT", "BOOLEAN") else f"to_json({portable(name(column), kind)})"
+        label = ("," if members else "{") + msgspec.json.encode(column).decode() + ":"
+        members.append(f"{text(label)}, coalesce({value}::VARCHAR, 'null')")
+    return f"concat({', '.join(members)}, '}}')"
+
+
 def _records(table: Table) -> str:
-    values = {column: name(column) for column in table.shown}
-    values |= {field: portable(name(field), column.type) for field, column in table.fields.items()}
-    values |= {"_suspect": "_suspect", "_issues": "coalesce(_issues, [])"}
-    pairs = ", ".join(f"{text(column)}: {value}" for column, value in values.items())
-    return f"SELECT to_json({{{pairs}}}) FROM {table.relation}"
+    types = dict.fromkeys(table.shown, "BOOLEAN") | {field: column.type for field, column in table.fields.items()}
+    return f"SELECT {json_object(types | views.FLAGS)} FROM ({views.dataset_view(table.relation, types)})"
 
 
 def inert(value: str) -> str:

@@ -6,7 +6,9 @@ from seed_assets.datasets.tables import alike, complete, listed
 from seed_assets.datasets.workspace import Workspace
 
 
-def split_repeats(work: Workspace, relation: str, key: Sequence[str], label: str) -> tuple[str, str | None]:
+def split_repeats(
+    work: Workspace, relation: str, key: Sequence[str], label: str, among: str = "true"
+) -> tuple[str, str | None]:
     """The rows whose key is their own or has a null in it, and a table of the others if there are any.
 
     Repeats are rare, so whatever is done with them is done to that small table alone.
@@ -15,7 +17,7 @@ def split_repeats(work: Workspace, relation: str, key: Sequence[str], label: str
         return relation, None
     keys = work.table(
         f"{label}_keys",
-        f"SELECT {listed(key)} FROM {relation} WHERE {complete(key)} GROUP BY ALL HAVING count(*) > 1",
+        f"SELECT {listed(key)} FROM {relation} WHERE {among} AND {complete(key)} GROUP BY ALL HAVING count(*) > 1",
     )
     if not work.rows(f"FROM {keys} LIMIT 1"):
         return relation, None

@@ -35,7 +35,8 @@ def stack(work: Workspace, dataset: Dataset, parts: Sequence[Table]) -> Table:
     table = with_stand_ins(Table(dataset.name, relation, fields, lineage, all(p.known for p in parts)), dataset)
 
     key = table.find(dataset.key, "key")
-    single, repeats = split_repeats(work, table.relation, key, "stack")
+    among = parts[0].may_repeat({field: table.fields[field] for field in key}) if len(parts) == 1 else "true"
+    single, repeats = split_repeats(work, table.relation, key, "stack", among)
     if repeats:
         # Equal rows collapse into one, which is suspect if any of them was.
         first = f"row_number() OVER (PARTITION BY {listed(table.fields)} ORDER BY _suspect DESC, {listed(table.links)})"

@@ -31,8 +31,9 @@ def summarise(work: Workspace, table: Table, key: Sequence[str], by: Sequence[st
     size = max(1, min(_FIELDS, _CELLS // max(1, rows)))
     for start in range(0, len(fields), size):
         batch = dict(enumerate(fields[start : start + size], start))
-        for scope, grouped in {"all": {}, **({"group": groups} if groups else {})}.items():
-            work.run(f"INSERT INTO {figures} BY NAME {_figures(table, batch, scope, grouped)}")
+        scopes = {"all": {}, **({"group": groups} if groups else {})}
+        queries = (_figures(table, batch, scope, grouped) for scope, grouped in scopes.items())
+        work.run(f"INSERT INTO {figures} BY NAME {' UNION ALL BY NAME '.join(queries)}")
     order = "".join(f"{name(group)}, " for group in groups)
     exact = f"_sum::{_type_of_sums(work, table, fields)} AS sum"
     relation = work.table(
@@ -54,8 +55,9 @@ def _figures(table: Table, fields: dict[int, str], scope: str, groups: dict[str,
             quartiles = f"quantile_cont({seen}, [0.25, 0.5, 0.75])"
             total, median = f"fsum({seen})::VARCHAR", f"{quartiles}[2]::VARCHAR"
         else:
-            quartiles = f"quantile_disc({seen}, [0.25, 0.5, 0.75])"
-            middle = f"{quartiles}[2]", f"quantile_disc({seen}, -0.5)"
+            # The last is the upper of the two middle values: a call of its own would hold every value again.
+            quantiles = f"quantile_disc({seen}, [0.25, 0.5, 0.75, 0.500000000001])"
+            quartiles, middle = f"{quantiles}[:3]", (f"{quantiles}[2]", f"{quantiles}[4]")
             total, median = f"sum({seen})::VARCHAR", _midpoint(*middle, column.type)
         structs.append(f"""{{
             'field': {text(field)}, '_number': {number}, 'count': count({seen}),

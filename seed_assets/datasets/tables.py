@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from seed_assets.config.dataset import Dataset
@@ -24,6 +24,7 @@ class Table:
     fields: dict[str, Column]
     lineage: dict[str, tuple[str, ...]]
     known: bool = True  # False: an input has stored nothing and declares no fields, so some may be missing here
+    compared_by: tuple[str, ...] = ()  # any two rows that share these fields, none of them null, have `_conflict`
 
     @property
     def shown(self) -> list[str]:
@@ -48,6 +49,11 @@ class Table:
                 raise DatasetError(f'`{setting}` names "{field}", which is no field of {self.name}; {hint}')
             found.append(own)
         return list(dict.fromkeys(found))
+
+    def may_repeat(self, key: Mapping[str, Column]) -> str:
+        """SQL that is true of every row that shares this key with another, once its fields have these types."""
+        uncast = {own for field in key if (own := self.spelling(field)) and self.fields[own].type == key[field].type}
+        return "_conflict" if self.compared_by and uncast.issuperset(self.compared_by) else "true"
 
     def observed(self, field: str) -> str:
         """SQL for a field's value where it was seen: null where it was imputed or is no finite number."""

@@ -9,10 +9,10 @@ import duckdb
 import msgspec
 
 from seed_assets.config.project import Project
+from seed_assets.datasets.outputs import json_object
 from seed_assets.datasets.tables import listed
 from seed_assets.publishing import snapshots, versions
 from seed_assets.publishing.errors import Invalid
-from seed_assets.publishing.formats import json_object
 from seed_assets.publishing.versions import Version
 from seed_assets.storage import sql, views
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from seed_assets.datasets.outputs import portable
+from seed_assets.datasets.outputs import json_object, portable
 from seed_assets.datasets.tables import alike, listed, scale
 from seed_assets.datasets.workspace import Workspace
-from seed_assets.publishing.formats import cast_to, json_object, read_data, write_array
+from seed_assets.publishing.formats import cast_to, read_data, write_array
 from seed_assets.publishing.meta import Changes, Meta
 from seed_assets.storage.sql import name, text
 

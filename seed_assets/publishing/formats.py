@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from seed_assets.config.publishing import Format
-from seed_assets.datasets.outputs import FORMULA, LINES, portable
+from seed_assets.datasets.outputs import FORMULA, LINES, json_object, portable
 from seed_assets.datasets.tables import is_number, listed
 from seed_assets.datasets.workspace import Workspace
 from seed_assets.publishing.errors import Invalid
@@ -50,11 +50,6 @@ def write_array(work: Workspace, values: str, file: str) -> Path:
 
 def write_lines(work: Workspace, rows: str, types: Types, file: str) -> Path:
     return work.write(f"SELECT {json_object(types)} FROM {rows}", file, LINES)
-
-
-def json_object(types: Types, of: str = "") -> str:
-    pairs = ", ".join(f"{text(column)}: {portable(listed([column], of), kind)}" for column, kind in types.items())
-    return f"to_json({{{pairs}}})"
 
 
 def as_text(column: str, kind: str) -> str:

@@ -8,12 +8,12 @@ import msgspec
 
 from seed_assets.config.project import Project
 from seed_assets.config.publishing import Subscriber
+from seed_assets.datasets.outputs import json_object
 from seed_assets.datasets.tables import alike, listed
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.publishing import snapshots, versions
 from seed_assets.publishing.deltas import Side, can_match
 from seed_assets.publishing.errors import Undelivered
-from seed_assets.publishing.formats import json_object
 from seed_assets.publishing.meta import Meta
 from seed_assets.publishing.versions import Version
 from seed_assets.storage import sql

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from seed_assets.checks.rules import require_key
@@ -18,6 +19,7 @@ from seed_assets.storage.files import replacing
 __all__ = ["Written", "stored_keys", "write_table"]
 
 ROW_GROUP = 65_536
+_CELLS_IN_A_ROW_GROUP = 2_500_000
 
 
 def write_table(
@@ -58,7 +60,12 @@ def write_table(
         _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
     )
     with replacing(target) as draft:
-        table.drop("_verdict").sink_parquet(draft, compression_level=1, row_group_size=ROW_GROUP)
+        table.drop("_verdict").sink_parquet(
+            draft,
+            compression_level=1,
+            row_group_size=max(2048, min(ROW_GROUP, _CELLS_IN_A_ROW_GROUP // (len(fields) + 1))),
+            metadata={"key": msgspec.json.encode(source.key).decode()},
+        )
     return written
 
 
