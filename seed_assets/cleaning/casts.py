@@ -4,7 +4,7 @@ import polars as pl
 
 from seed_assets.cleaning import numbers, times
 from seed_assets.cleaning.knowledge import MAX_DIGITS
-from seed_assets.cleaning.parsed import Lean, Parsed, kept, per_distinct
+from seed_assets.cleaning.parsed import Lean, Parsed, kept, sparingly
 from seed_assets.cleaning.text import compose, is_null_word, narrow, prepare, trim
 from seed_assets.config.rule import Field
 
@@ -33,13 +33,17 @@ def dtype(type: str) -> pl.DataType:
 def parse(text: pl.Series, field: Field, timezone: str, reading: str | None = None) -> Parsed:
     """For any type but the texts. Without a reading, each value takes the first that fits and says how it leans."""
     reading = reading or field.decimal_mark
-    parsed = _plain(text, field, timezone, reading)
-    if parsed.values.null_count() == text.null_count():
-        return parsed
-    missed = (parsed.values.is_null() & text.is_not_null()).arg_true()
-    return parsed.patch(
-        missed, per_distinct(text.gather(missed), lambda rest: _spelled(rest, field, timezone, reading))
-    )
+
+    def read(texts: pl.Series) -> Parsed:
+        parsed = _plain(texts, field, timezone, reading)
+        if parsed.values.null_count() == texts.null_count():
+            return parsed
+        missed = (parsed.values.is_null() & texts.is_not_null()).arg_true()
+        rest = sparingly(texts.gather(missed), lambda others: _spelled(others, field, timezone, reading))
+        return parsed.patch(missed, rest)
+
+    # The plain cast of these is quicker than finding the distinct texts.
+    return read(text) if field.type in ("int", "bool") else sparingly(text, read)
 
 
 def finish(values: pl.Series, field: Field) -> Parsed:

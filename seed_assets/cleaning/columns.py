@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from seed_assets.cleaning import casts
-from seed_assets.cleaning.parsed import MARKS, Parsed, kept, patched, per_distinct
+from seed_assets.cleaning.parsed import MARKS, Parsed, kept, patched, per_distinct, sparingly
 from seed_assets.cleaning.text import is_null_word, prepare
 from seed_assets.config.rule import Field
 from seed_assets.errors import SourceError
@@ -45,7 +45,7 @@ def open_column(original: pl.Series, field: Field, bases: pl.Series | None = Non
         raw, rows = cells["cell"], cells["index"]
     raw = raw.cast(pl.String)
     is_needed = tidy or field.regex or field.function or field.missing or field.type in casts.TEXTS
-    prepared = prepare(raw, field) if is_needed else Parsed(raw)
+    prepared = sparingly(raw, lambda texts: prepare(texts, field)) if is_needed else Parsed(raw)
     column = Column(field, original, rows, raw, prepared.values, Parsed(prepared.values), prepared.reasons)
     if field.type == "url":
         bases = raw.clear(len(raw)) if bases is None else column.per_cell(bases)

@@ -1,7 +1,6 @@
 """The type of a column that was not declared: the narrowest that loses nothing, judged on every value."""
 
 import re
-from functools import reduce
 
 import polars as pl
 
@@ -32,11 +31,8 @@ _NANOSECONDS = r":[0-9]{2}[.,][0-9]{6}0*[1-9]"
 
 def attempt(raw: pl.Series, known: Shape, timezone: str, native: pl.Series | None) -> Column:
     """The column as numbers, bools or dates, if every value is one and its known type allows; otherwise as text."""
-    first = None if known.type == "string" else _first_value(raw)
-    for kind, spelling in _SPELLINGS.items() if first else ():
-        if known.type not in (EMPTY, BLANK) and _FAMILIES.get(known.type, known.type) != kind:
-            continue
-        if not re.search(spelling, first or "") or not _all_match(raw, spelling):
+    for kind in _candidates(raw, known):
+        if not _all_match(raw, _SPELLINGS[kind]):
             continue
         if kind == "date" and (known.type == "datetime" or _has_times(raw)):
             kind = "datetime"
@@ -61,6 +57,13 @@ def conclude(column: Column, known: Shape) -> tuple[pl.Series, Shape]:
     else:
         values = numbers.to_decimal(values).values if shape.type == "decimal" else values.cast(casts.dtype(shape.type))
     return values.alias(column.field.name), shape
+
+
+def _candidates(raw: pl.Series, known: Shape) -> list[FieldType]:
+    if known.type not in (EMPTY, BLANK):
+        return [kind for kind in _SPELLINGS if kind == _FAMILIES.get(known.type, known.type)]
+    first = _first_value(raw)
+    return [kind for kind, spelling in _SPELLINGS.items() if first and re.search(spelling, first)]
 
 
 def _unsettled(text: pl.Series) -> str:
@@ -98,26 +101,27 @@ def _loses(column: Column) -> bool:
     if _failed(column.parsed):
         return True
     if column.field.type == "decimal":
-        return trim(column.raw.filter(column.raw.str.len_bytes() >= 13)).str.contains(_IP_ADDRESS).any()
+        long = column.raw.filter(column.raw.str.len_bytes() >= 13)
+        return not long.is_empty() and trim(long).str.contains(_IP_ADDRESS).any()
     return column.field.type == "datetime" and column.raw.str.contains(_NANOSECONDS).any()
 
 
 def _number_shape(digits: pl.Series) -> Shape:
     sizes = numbers.widths(digits)
-    is_whole = sizes["scale"].is_null()
-    long = sizes["whole"] + sizes["scale"].fill_null(0) > FLOAT_DIGITS
-    if digits.filter(long & is_whole).cast(pl.Int64, strict=False).has_nulls():
-        return Shape("string")
     whole, scale, pointed = pl.col("whole"), pl.col("scale"), pl.col("scale").is_not_null()
-    of_ints, of_others, widest = sizes.select(
-        ints=whole.filter(~pointed).max(), others=whole.filter(pointed).max(), scale=scale.max()
+    of_ints, of_others, widest = sizes.select_seq(
+        ints=whole.filter(~pointed).max().fill_null(0), others=whole.filter(pointed).max(), scale=scale.max()
     ).row(0)
-    shapes = [Shape("int", of_ints or 0)]
-    if widest is not None:
-        shapes.append(
-            Shape("float" if _survive_as_floats(digits.filter(long & ~is_whole)) else "decimal", of_others, widest)
-        )
-    return reduce(widen, shapes)
+    if of_ints > FLOAT_DIGITS:
+        ints = digits.filter(sizes["scale"].is_null())
+        if ints.cast(pl.Int64, strict=False).null_count() > ints.null_count():
+            return Shape("string")
+    if widest is None:
+        return Shape("int", of_ints)
+    fit = of_others + widest <= FLOAT_DIGITS or _survive_as_floats(
+        digits.filter(sizes["whole"] + sizes["scale"] > FLOAT_DIGITS)
+    )
+    return widen(Shape("int", of_ints), Shape("float" if fit else "decimal", of_others, widest))
 
 
 def _survive_as_floats(digits: pl.Series) -> bool:

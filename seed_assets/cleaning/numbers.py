@@ -3,7 +3,7 @@
 import polars as pl
 
 from seed_assets.cleaning.knowledge import MAX_DIGITS
-from seed_assets.cleaning.parsed import Lean, Parsed, kept, revised
+from seed_assets.cleaning.parsed import Lean, Parsed, kept, patched, revised
 
 _CODES = "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|TWD|KRW|INR|BRL|MXN|RUB|SEK|NOK|DKK|PLN|CZK|ZAR"
 _CURRENCY = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|{_CODES}|Rs\.?|kr\.?|zł|Kč|元|円|원)"
@@ -29,16 +29,18 @@ def plain(text: pl.Series, kind: str, mark: str | None) -> Parsed:
         values = text.cast(pl.Float64, strict=False)
         values = kept(values, values.is_finite())
         # Too small a number comes out as zero.
-        values = kept(values, ~kept(text, values == 0).str.contains(r"^[^eE]*[1-9]").fill_null(False))
+        zeros = (values == 0).arg_true()
+        if len(zeros) and len(lost := zeros.filter(text.gather(zeros).str.contains(r"^[^eE]*[1-9]"))):
+            values = patched(values, lost, values.clear(len(lost)))
     else:
         values = kept(text, text.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"))
     if mark == ".":
         return Parsed(values)
     dotted = text.str.contains(".", literal=True) & values.is_not_null()
-    if mark == ",":
+    if mark == "," or not dotted.any():
         return Parsed(kept(values, ~dotted))
-    leans = pl.when(dotted).then(pl.when(text.str.contains(_OPEN)).then(Lean.OPEN.lit).otherwise(Lean.FIRST.lit))
-    return Parsed(values, leans=pl.select(leans).to_series())
+    leans = text.str.contains(_OPEN).cast(pl.UInt8) * Lean.OPEN.value  # or else FIRST, which is 0
+    return Parsed(values, leans=kept(leans, dotted))
 
 
 def spelled(text: pl.Series, kind: str, mark: str | None) -> Parsed:
@@ -59,16 +61,16 @@ def spelled(text: pl.Series, kind: str, mark: str | None) -> Parsed:
         takes_dot = dot & ~thousands
     table = table.select(
         lean=lean.when(both).then(Lean.OPEN.lit),
-        digits=pl.when(takes_dot)
-        .then(bare.str.replace_many([",", " ", "'"], [""]))
-        .when(comma)
-        .then(bare.str.replace_many([".", " ", "'", ","], ["", "", "", "."])),
+        digits=pl.coalesce(
+            pl.when(takes_dot).then(bare).str.replace_all(",", "", literal=True),
+            pl.when(comma & ~takes_dot).then(bare).str.replace_many([".", ","], ["", "."]),
+        ),
     )
-    digits = table["digits"].str.replace(r"^\+?(-?)0*([0-9])", "${1}${2}").str.strip_prefix("+")
+    digits = revised(table["digits"], table["digits"].str.contains(r"^\+|^-?0[0-9]|[ ']"), _unpadded)
     digits = revised(digits, digits.str.contains("[eE]"), _without_exponent)
     problems = {"is not a number" + (f' with the decimal mark "{mark}"' if mark else ""): digits.is_null()}
     if kind == "int":
-        whole = digits.str.replace(r"^(-?)\.", "${1}0.").str.replace(r"\.0*$", "")
+        whole = revised(digits, digits.str.contains(".", literal=True), _without_zero_fraction)
         values = whole.cast(pl.Int64, strict=False)
         problems["is not a whole number"] = whole.str.contains(".", literal=True)
         problems["does not fit in 64 bits; use `type: decimal`"] = values.is_null()
@@ -83,12 +85,13 @@ def spelled(text: pl.Series, kind: str, mark: str | None) -> Parsed:
 
 def widths(digits: pl.Series) -> pl.DataFrame:
     """How many digits each decimal has before its point (`whole`) and after it (`scale`, null without a point)."""
-    text = pl.col("digits")
-    length, point = text.str.len_bytes().cast(pl.Int32), text.str.find(".", literal=True).cast(pl.Int32)
-    whole = (
-        pl.coalesce(point, length) - text.str.starts_with("-") - text.str.starts_with("0") - text.str.starts_with("-0")
+    text, length, point = pl.col("digits"), pl.col("length"), pl.col("point")
+    measured = digits.to_frame("digits").select_seq(
+        length=text.str.len_bytes().cast(pl.Int32),
+        point=text.str.find(".", literal=True).cast(pl.Int32),
+        lead=text.str.starts_with("-").cast(pl.Int32) + (text.str.starts_with("0") | text.str.starts_with("-0")),
     )
-    return digits.to_frame("digits").select(whole=whole, scale=length - point - 1)
+    return measured.select_seq(whole=pl.coalesce(point, length) - pl.col("lead"), scale=length - point - 1)
 
 
 def to_decimal(digits: pl.Series) -> Parsed:
@@ -122,6 +125,14 @@ def _undressed(text: pl.Series) -> pl.Series:
         )
 
     return revised(text, text.str.contains(r"^[^0-9-]|^-[^0-9]|[^0-9.,-]|-$"), undress)
+
+
+def _unpadded(digits: pl.Series) -> pl.Series:
+    return digits.str.replace_all("[ ']", "").str.strip_prefix("+").str.replace(r"^(-?)0*([0-9])", "${1}${2}")
+
+
+def _without_zero_fraction(digits: pl.Series) -> pl.Series:
+    return digits.str.replace(r"^(-?)\.", "${1}0.").str.replace(r"\.0*$", "")
 
 
 def _without_exponent(digits: pl.Series) -> pl.Series:

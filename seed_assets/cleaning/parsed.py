@@ -10,6 +10,9 @@ import polars as pl
 MARKS = (".", ",")
 ORDERS = ("dmy", "mdy")
 
+_MANY = 1000
+_REPEATS = 4
+
 
 class Lean(IntEnum):
     """What a value says about its column's reading. Null where both readings agree, or neither fits."""
@@ -62,12 +65,16 @@ def revised(column: pl.Series, where: pl.Series, change: Callable[[pl.Series], p
 
 def kept(column: pl.Series, where: pl.Series) -> pl.Series:
     """The column with all but the chosen values made null."""
-    return column if where.all() else pl.select(pl.when(where).then(column)).to_series().alias(column.name)
+    return column if where.all() else column.zip_with(where, column.clear(1))
 
 
 def per_distinct(text: pl.Series, read: Callable[[pl.Series], Parsed]) -> Parsed:
-    distinct = text.unique().to_frame("text")
-    places = text.to_frame("text").join(
-        distinct.with_row_index(), on="text", how="left", maintain_order="left", nulls_equal=True
-    )
-    return read(distinct["text"]).gather(places["index"])
+    """Reads each text once. A null stays null."""
+    distinct = text.unique(maintain_order=True).drop_nulls()
+    return read(distinct).gather(text.cast(pl.Enum(distinct)).to_physical())
+
+
+def sparingly(text: pl.Series, read: Callable[[pl.Series], Parsed]) -> Parsed:
+    """The same as `read(text)`, by way of the distinct texts where they are few enough to repay finding them."""
+    repeats = len(text) >= _MANY and text.approx_n_unique() * _REPEATS <= len(text)
+    return per_distinct(text, read) if repeats else read(text)

@@ -37,13 +37,15 @@ def utf8_blocks(path: Path, content_type: str | None, source_encoding: str | Non
     decoder = None
     with path.open("rb") as file:
         head = file.read(BLOCK_BYTES)
-        block, plain = head, encoding_of(head, content_type, source_encoding, markup) == "utf-8"
+        block, encoding = head, encoding_of(head, content_type, source_encoding, markup)
         while block:
-            if decoder is None and not (plain and block.isascii()):
-                sample = block if block is head else head[:4096] + block
-                decoder = codecs.getincrementaldecoder(encoding_of(sample, content_type, source_encoding, markup))()
+            if decoder is None and not (encoding == "utf-8" and block.isascii()):
+                if block is not head:
+                    encoding = encoding_of(head[:4096] + block, content_type, source_encoding, markup)
+                decoder = codecs.getincrementaldecoder(encoding)()
             try:
-                yield decoder.decode(block, len(block) < BLOCK_BYTES).encode() if decoder else block
+                text = decoder.decode(block, len(block) < BLOCK_BYTES) if decoder else ""
+                yield block if encoding == "utf-8" else text.encode()
             except UnicodeDecodeError as error:
                 place = file.tell() - len(block) + error.start
                 raise SourceError(f"byte {place:,} is not {error.encoding} text; set `source_encoding`") from None
