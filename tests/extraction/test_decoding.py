@@ -58,3 +58,12 @@ def test_a_large_file_may_show_its_encoding_late(tmp_path, monkeypatch):
     text = "a" * 12_000 + f"{CHINESE}\n" * 300
     (tmp_path / "large").write_bytes(text.encode("gbk"))
     assert b"".join(utf8_blocks(tmp_path / "large", None, None, markup=False)).decode() == text
+
+
+def test_a_large_utf8_file_is_passed_on_whole_but_still_checked(tmp_path):
+    body = ("a" + CHINESE * 40_000).encode()
+    (file := tmp_path / "large").write_bytes(body)
+    assert b"".join(utf8_blocks(file, None, None, markup=False)) == body
+    file.write_bytes(body + b"\xff\n")
+    with pytest.raises(SourceError, match="is not utf-8 text"):
+        list(utf8_blocks(file, None, None, markup=False))

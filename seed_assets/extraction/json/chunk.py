@@ -30,7 +30,8 @@ class JsonChunk:
 def json_frame(chunks: Sequence[JsonChunk], fields: Sequence[Field], parents: frozenset[str]) -> pl.DataFrame:
     """`parents` are columns whose keys hold objects elsewhere, so that their nulls make no column."""
     declared = {field.name: field for field in fields}
-    texts, wanted = {}, []
+    texts: dict[str, list[bytes]] = {}
+    wanted = []
     for name in dict.fromkeys(chain.from_iterable(chunk.columns for chunk in chunks)):
         text = b"\0".join([chunk.columns.get(name) or b"\0" * (chunk.count - 1) for chunk in chunks])
         if name not in parents or text.replace(b"null", b"").strip(b"\0"):

@@ -31,7 +31,9 @@ def split_strict(data: bytes, separator: bytes, final: bool) -> tuple[bytes, byt
             if cut > stop and sound.fullmatch(rows := _mended_alike(data[:cut], separator)):
                 parts, at = [rows], cut
                 continue
-        start = max(at, *(data.rfind(mark, at, stop) + 1 for mark in (separator, b"\n", b"\r")))
+        start = (
+            max(at - 1, data.rfind(separator, at, stop), data.rfind(b"\n", at, stop), data.rfind(b"\r", at, stop)) + 1
+        )
         parts.append(data[at:start])
         closed = _QUOTED.match(data, stop, end) is not None
         opens = not data[start:stop].strip(b" \t")
@@ -63,16 +65,16 @@ def _patterns(separator: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     ends = re.escape(separator) + rb"\r\n"
     pad = rb"[%s]*+" % b" \t".replace(separator, b"")
     # A separator followed by a quote opens the next cell, so a repair that ran over it would shift the row.
-    on_line = rb'(?:(?!%s%s")[^\r\n])' % (re.escape(separator), pad)
-    unquoted = rb'(?:(?!")%s)' % on_line
+    plain = rb'[^"%s]++|%s(?!%s")' % (ends, re.escape(separator), pad)
+    on_line, unquoted = rb'(?>%s|")' % plain, rb"(?>(?:%s)*)" % plain
     # Neighbouring quoted cells are taken in one step, which halves the time; the bound keeps a retry cheap.
-    run = rb'[^"]*+(?>"[%s]*+"[^"]*+){0,64}+' % ends
+    run = rb'[^"]*+(?>"[%s]*+"[^"]*+){0,64}' % ends
     sound = rb'(?>[^"]*+(?<![^%s])"%s"(?![^%s]))*+[^"]*+' % (ends, run, ends)
     loose = (
         rb'%s=?(?P<padded>"%s")%s' % (pad, _INSIDE, pad),
         rb'(?!%s")[^%s]*+' % (pad, ends),  # 5" nail
-        rb'%s"%s*"[^"%s]++' % (pad, unquoted, ends),  # "Big" Joe
-        rb'%s"(?P<paired>%s*(?:"%s*"%s*)+?)"' % (pad, unquoted, unquoted, unquoted),  # "the "big", old one"
+        rb'%s"%s"[^"%s]++' % (pad, unquoted, ends),  # "Big" Joe
+        rb'%s"(?P<paired>%s(?:"%s"%s)+?)"' % (pad, unquoted, unquoted, unquoted),  # "the "big", old one"
         rb'%s"(?P<unpaired>%s*?)(?<!\\)"' % (pad, on_line),  # "5" nail"
         rb'%s(?>"[^"%s]*+"[^"%s]*+)++' % (pad, ends, ends),  # "this" or "that" one
     )

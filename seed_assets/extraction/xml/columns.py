@@ -1,9 +1,10 @@
 """XML records to columns of text, one for each field or for each path that holds a value."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import TypeAlias
 
 import msgspec
@@ -31,11 +32,15 @@ class Elements:
         self.owners, self.elements = owners, elements
 
     @cached_property
+    def sizes(self) -> list[int]:
+        return list(map(len, self.elements))
+
+    @cached_property
     def children(self) -> "dict[str, Elements]":
-        by_tag: dict[object, tuple[list[int], list[Element]]] = {}
-        for owner, element in zip(self.owners, self.elements, strict=True):
-            for child in element:
-                owners, elements = by_tag.get(child.tag) or by_tag.setdefault(child.tag, ([], []))
+        by_tag: dict[object, tuple[list[int], list[Element]]] = defaultdict(lambda: ([], []))
+        for owner, element in compress(zip(self.owners, self.elements, strict=True), self.sizes):
+            for child in element[:]:  # lxml is slow to start an iterator
+                owners, elements = by_tag[child.tag]
                 owners.append(owner)
                 elements.append(child)
         children: dict[str, Elements] = {}
@@ -47,13 +52,21 @@ class Elements:
 
     @cached_property
     def attributes(self) -> dict[str, Texts]:
-        found: dict[str, tuple[list[int], list[str]]] = {}
-        for owner, element in zip(self.owners, self.elements, strict=True):
-            for name, text in element.items():
-                owners, texts = found.get(name) or found.setdefault(name, ([], []))
+        found: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
+        pairs = list(map(Element.items, self.elements))
+        for owner, own in compress(zip(self.owners, pairs, strict=True), pairs):
+            for name, text in own:
+                owners, texts = found[name]
                 owners.append(owner)
                 texts.append(text)
         return dict(found)
+
+    def with_text(self) -> "Elements":
+        """Those that have text of their own, before, between or after their children."""
+        children = [child for named in self.children.values() for child in named.elements]
+        mixed = {child.getparent() for child in children if (tail := child.tail) and not tail.isspace()}
+        have = [element in mixed or (element.text or "").strip() for element in self.elements]
+        return Elements(list(compress(self.owners, have)), list(compress(self.elements, have)))
 
     def named(self, name: str) -> "Elements":
         """The children of that name; `*:name` has any prefix."""
@@ -62,7 +75,8 @@ class Elements:
         return Elements(owners, [element for child in found for element in child.elements])
 
     def texts(self) -> Texts:
-        return self.owners, [text_of(element) if len(element) else element.text or "" for element in self.elements]
+        pairs = zip(self.elements, self.sizes, strict=True)
+        return self.owners, [text_of(element) if size else element.text or "" for element, size in pairs]
 
 
 def chunk_of(records: Elements, reading: Reading, document: Document) -> CellChunk:
@@ -144,18 +158,10 @@ def _flattened(parents: Elements, path: tuple[str, ...]) -> Iterator[tuple[tuple
     for name, texts in parents.attributes.items():
         if not _TYPE_NOTE.search(name):
             yield (*path, "@" + local_name(name)), texts
-    with_text = (
-        [
-            (owner, element)
-            for owner, element in zip(parents.owners, parents.elements, strict=True)
-            if (element.text or "").strip() or any((child.tail or "").strip() for child in element)
-        ]
-        if parents.children
-        else None
-    )
-    if with_text:
-        yield path, Elements([owner for owner, _ in with_text], [element for _, element in with_text]).texts()
-    elif with_text is None:
+    if parents.children:
+        if (with_text := parents.with_text()).elements:
+            yield path, with_text.texts()
+    else:
         texts = parents.texts()
         if any(texts[1]) or (path and not parents.attributes):
             yield path, texts
@@ -164,6 +170,8 @@ def _flattened(parents: Elements, path: tuple[str, ...]) -> Iterator[tuple[tuple
 
 
 def _firsts(texts: Texts, count: int) -> list[Cell]:
+    if texts[0] == list(range(count)):
+        return list(texts[1])
     return list(map(dict(zip(reversed(texts[0]), reversed(texts[1]), strict=True)).get, range(count)))
 
 
