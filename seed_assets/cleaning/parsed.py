@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import cast
 
 import polars as pl
 
@@ -76,5 +77,5 @@ def per_distinct(text: pl.Series, read: Callable[[pl.Series], Parsed]) -> Parsed
 
 def sparingly(text: pl.Series, read: Callable[[pl.Series], Parsed]) -> Parsed:
     """The same as `read(text)`, by way of the distinct texts where they are few enough to repay finding them."""
-    repeats = len(text) >= _MANY and text.approx_n_unique() * _REPEATS <= len(text)
+    repeats = len(text) >= _MANY and cast(int, text.approx_n_unique()) * _REPEATS <= len(text)
     return per_distinct(text, read) if repeats else read(text)

@@ -14,8 +14,8 @@ from seed_assets.datasets.stacking import stack
 from seed_assets.datasets.tables import Table, listed
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import views
+from seed_assets.storage.row_groups import row_group_size
 
-_CELLS_IN_A_ROW_GROUP = 1_250_000
 _PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
 
 
@@ -49,7 +49,7 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
         if dataset.impute:
             table, holes = impute(work, dataset, dataset.impute, table)
         columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
-        size = max(2048, min(61_440, _CELLS_IN_A_ROW_GROUP // (len(table.shown) + 1)))
+        size = row_group_size(len(table.shown))
         rows = f"SELECT {columns} FROM {table.relation} {_order(dataset, table, key)}"
         file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
     return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)

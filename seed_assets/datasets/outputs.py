@@ -63,7 +63,7 @@ def portable(value: str, kind: str, depth: int = 0) -> str:
 
 def json_object(types: Mapping[str, str]) -> str:
     """SQL for these columns as JSON. Value by value takes half the time of `to_json` on a whole row."""
-    members = []
+    members: list[str] = []
     for column, kind in types.items():
         value = name(column) if kind in ("BIGINT", "BOOLEAN") else f"to_json({portable(name(column), kind)})"
         label = ("," if members else "{") + msgspec.json.encode(column).decode() + ":"

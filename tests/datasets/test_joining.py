@@ -179,3 +179,12 @@ def test_a_join_agrees_with_a_plain_model(inputs, how):
             store(folder, id, f"x,y,n\n{lines}", parse_rule={"fields": fields(x="int", y="int", n="int")})
         joined(folder, names, ["x", "y"], how)
         assert Counter(folder.rows("SELECT * EXCLUDE (_issues) FROM pair")) == Counter(expected)
+
+
+def test_repeats_are_found_under_a_key_that_the_source_was_not_stored_with(folder):
+    store(folder, "a", "k,n,x\n1,1,5\n1,2,6\n2,1,7\n", key=["k", "n"])
+    store(folder, "b", "k,y\n1,8\n2,9\n2,10\n", key=["k"])
+    folder.csv("a", "k,n,x\n", key=["k"])
+    joined(folder, "ab", ["k"])
+    rows = [(1, 5, 8, True), (1, 6, 8, True), (2, 7, 9, True), (2, 7, 10, True)]
+    assert folder.rows("SELECT k, x, y, _suspect FROM pair ORDER BY ALL") == rows

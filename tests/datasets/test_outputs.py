@@ -4,6 +4,9 @@ from decimal import Decimal
 import pytest
 
 from seed_assets.datasets.building import summary_of as stored_summary
+from seed_assets.datasets.outputs import json_object
+from seed_assets.storage import sql
+from seed_assets.storage.warehouse import columns_of
 from tests.support.datasets import built, result_of, store, summary_of, text_of
 from tests.support.folder import fields
 
@@ -95,3 +98,23 @@ def test_fields_may_have_awkward_names(folder):
 def test_every_imputed_value_is_listed_while_they_fit(folder):
     store(folder, "a", "k,v,w\n0,1,\n" + "".join(f"{k},,1\n" for k in range(1, 400)), key="k", target_dataset="d")
     assert len(result_of(folder, built(folder, "d", impute={}))["quality"]["imputations"]) == 400
+
+
+def test_the_median_of_whole_numbers_is_exact_for_any_count(folder):
+    counts = [*range(1, 9), 2000, 2001]
+    rows = "".join(f"{count},{3 * n}\n" for count in counts for n in range(count))
+    store(folder, "a", "size,v\n" + rows, target_dataset="d")
+    summary = summary_of(folder, built(folder, "d", group_by=["size"]))
+    medians = [Decimal(row["median"]) for row in summary if row["scope"] == "group" and row["field"] == "v"]
+    assert medians == [Decimal("1.5") * (count - 1) for count in counts]
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["-7::BIGINT", "true", "1e21::DOUBLE", "1.50", "'a\"é' || chr(10)", "DATE '2024-02-29'", "[1, NULL]", "{'a': 'b'}"],
+)
+def test_a_row_is_written_as_duckdb_writes_a_whole_object(value):
+    rows = f"""(SELECT {value} AS "a""\\é'", CASE WHEN false THEN {value} END AS b)"""
+    with sql.connect() as db:
+        ours, whole = db.sql(f"SELECT {json_object(columns_of(db, rows))}, to_json(r) FROM {rows} AS r").fetchall()[0]
+    assert ours == whole

@@ -15,11 +15,9 @@ from seed_assets.sources.table.summary import Written, summarise
 from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
 from seed_assets.storage import paths
 from seed_assets.storage.files import replacing
+from seed_assets.storage.row_groups import row_group_size
 
 __all__ = ["Written", "stored_keys", "write_table"]
-
-ROW_GROUP = 65_536
-_CELLS_IN_A_ROW_GROUP = 2_500_000
 
 
 def write_table(
@@ -53,20 +51,19 @@ def write_table(
 
     settled = verdicts(pool, sum(height for _, height in offered), source, fresh, target.with_name(".comparing"))
     judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
-    written = summarise(judged, source, types, fresh, settled.repeats)
-
     verdict = pl.col("_verdict")
     table = judged.filter(verdict != SUPERSEDED).with_columns(
         _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
     )
     with replacing(target) as draft:
-        table.drop("_verdict").sink_parquet(
+        sink = table.drop("_verdict").sink_parquet(
             draft,
             compression_level=1,
-            row_group_size=max(2048, min(ROW_GROUP, _CELLS_IN_A_ROW_GROUP // (len(fields) + 1))),
+            row_group_size=row_group_size(len(fields)),
             metadata={"key": msgspec.json.encode(source.key).decode()},
+            lazy=True,
         )
-    return written
+        return summarise(judged, source, types, fresh, settled.repeats, sink)
 
 
 def stored_keys(root: Path, source: Source) -> Callable[[pl.DataFrame], bool]:
