@@ -30,27 +30,28 @@ class JsonChunk:
 def json_frame(chunks: Sequence[JsonChunk], fields: Sequence[Field], parents: frozenset[str]) -> pl.DataFrame:
     """`parents` are columns whose keys hold objects elsewhere, so that their nulls make no column."""
     declared = {field.name: field for field in fields}
-    texts: dict[str, list[bytes]] = {}
-    wanted = []
+    columns = []
     for name in dict.fromkeys(chain.from_iterable(chunk.columns for chunk in chunks)):
-        text = b"\0".join([chunk.columns.get(name) or b"\0" * (chunk.count - 1) for chunk in chunks])
+        text = b"\0".join([*(chunk.columns.get(name) or b"\0" * (chunk.count - 1) for chunk in chunks), b""])
         if name not in parents or text.replace(b"null", b"").strip(b"\0"):
-            place = str(len(texts))
-            texts[place] = [text]
-            wanted += _columns(name, pl.col(place), text, declared.get(name))
-    if not texts:
-        return frame_of([], sum(chunk.count for chunk in chunks))
-    # All columns in one call, as each call has to wait its turn with the thread that parses the next pages.
-    values = pl.LazyFrame(texts).select(pl.all().cast(pl.String).str.split("\0").explode())
-    values = values.select(pl.when((pl.all() != "") & (pl.all() != "null")).then(pl.all()))
-    return values.select(wanted).collect(engine="in-memory")
+            columns += _columns(name, text, declared.get(name))
+    return frame_of(columns, sum(chunk.count for chunk in chunks))
 
 
-def _columns(name: str, raw: pl.Expr, text: bytes, field: Field | None) -> list[pl.Expr]:
+def _columns(name: str, text: bytes, field: Field | None) -> list[pl.Series]:
     """The column, and, where it may be cast to numbers, which of its values were written as numbers."""
+    values = pl.read_csv(
+        text,
+        has_header=False,
+        schema={"text": pl.String},
+        separator="\3",
+        eol_char="\0",
+        quote_char=None,
+        null_values="null",
+    )
     quoted = b'"' in text and not (field and field.type == "json")
     escaped = b"\\" in text
-    value = raw
+    value = pl.col("text")
     if field and field.all:
         each = pl.element()
         each = pl.when(each != "null").then(_unquoted(each, escaped) if quoted else each)
@@ -60,9 +61,9 @@ def _columns(name: str, raw: pl.Expr, text: bytes, field: Field | None) -> list[
         value = _unquoted(value, escaped)
     wanted = [value.alias(name)]
     if field is None or field.type in ("int", "float", "decimal"):
-        is_number = ~raw.str.contains('"', literal=True) if quoted else raw.is_not_null()
+        is_number = ~pl.col("text").str.contains('"', literal=True) if quoted else pl.col("text").is_not_null()
         wanted.append(is_number.alias(f"_number_{name}"))
-    return wanted
+    return values.select(wanted).get_columns()
 
 
 def _unquoted(value: pl.Expr, escaped: bool) -> pl.Expr:
