@@ -1,7 +1,9 @@
 """Cleaning a batch: exact text in, typed rows and their findings out."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 
 import msgspec
 import polars as pl
@@ -103,9 +105,13 @@ def _inferred(text: pl.DataFrame, source: Source, known: Knowledge) -> tuple[pl.
     names = list(dict.fromkeys([*known.types, *(name for name in text.columns if not name.startswith("_"))]))
     if not names:
         raise SourceError("the records are empty: none of them has a field")
-    columns = [inference.attempt(_original(text, n), known.shape(n), source.timezone, _native(text, n)) for n in names]
-    columns, known, undecided = settle(columns, text, known, source.timezone, declared=False)
-    results = {name: inference.conclude(column, known.shape(name)) for name, column in zip(names, columns, strict=True)}
+    zone, shapes = source.timezone, [known.shape(name) for name in names]
+    texts, natives = [_original(text, name) for name in names], [_native(text, name) for name in names]
+    # Polars gives one column one thread. Python's part of the work leaves little to gain from many more.
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), 4)) as threads:
+        columns = list(threads.map(inference.attempt, texts, shapes, repeat(zone), natives))
+        columns, known, undecided = settle(columns, text, known, zone, declared=False)
+        results = dict(zip(names, threads.map(inference.conclude, columns, shapes), strict=True))
     rows = pl.DataFrame([values for values, _ in results.values()], height=text.height)
     return rows, with_shapes(known, {name: shape for name, (_, shape) in results.items()}), undecided
 
