@@ -93,12 +93,16 @@ def redact(text: str) -> str:
     known = _known
     if "@" in text:
         text = _PASSWORD_IN_URL.sub(lambda m: m[0] if m[2].startswith("${") else f"://{m[1]}:${{password}}@", text)
-    found = [spelling for spelling in known.markers if spelling in text]
-    if not found:
+    if not (found := known.markers and [spelling for spelling in known.markers if spelling in text]):
         return text
     # A marker matches first and stands for itself, so that a second pass changes nothing.
     choices = [r"\$\{\w+\}", *(known.patterns[spelling] for spelling in sorted(found, key=len, reverse=True))]
     return re.sub("|".join(choices), lambda match: known.markers.get(match[0], match[0]), text)
+
+
+def credentials() -> tuple[bytes, ...]:
+    """The spellings that `redact_body` replaces, the longest first."""
+    return _known.credentials
 
 
 def redact_body(body: bytes) -> bytes:

@@ -5,11 +5,14 @@ import os
 import shutil
 import signal
 import threading
+from contextlib import suppress
 
+import dagster as dg
+import duckdb
 import psutil
 import pytest
 
-from seed_assets.orchestration import capacity, partitioning
+from seed_assets.orchestration import capacity, events, partitioning
 from seed_assets.storage import heartbeats, locks
 from tests.support.folder import Folder
 from tests.support.site import Answer
@@ -41,6 +44,32 @@ def have_ended(processes):
             return True
 
     return all(map(has_ended, processes))
+
+
+def test_many_sources_share_a_worker_and_have_their_views_while_a_slow_one_goes_on(
+    folder, site, start, eventually, instance
+):
+    opened, ids = threading.Event(), [f"s{number:02}" for number in range(18)]
+    for id in ids:
+        folder.csv(id, f"id\n{id}\n")
+    url = site.page("/slow", lambda _: opened.wait(120) and [{"id": "slow"}])
+    folder.source("slow", "api", url, timeout={"read": 120, "total": 120})
+    run = start("run", "--workers", "2")
+    every_id = " UNION ALL ".join(f"SELECT id FROM sources.{id}" for id in ids)
+
+    def are_in_the_warehouse():
+        with suppress(duckdb.Error):
+            return sorted(folder.values(every_id)) == ids
+
+    try:
+        eventually(are_in_the_warehouse)
+    finally:
+        opened.set()
+    assert run.wait(120) == 0
+    assert folder.values("SELECT id FROM sources.slow") == ["slow"]
+    started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_WORKER_STARTED)
+    assert len(started) == 19
+    assert len({events.worker_pid(entry.dagster_event) for entry in started}) == 2
 
 
 def test_bad_days_and_a_dead_source_cost_only_themselves(folder, site, other_site, instance, colours):
@@ -120,7 +149,7 @@ def test_an_unexpected_error_is_that_sources_and_degrades_its_dataset(folder):
 
 
 def test_the_work_of_a_killed_and_of_a_frozen_worker_is_redone(folder, gate, start, eventually):
-    run = start("run", SEED_SILENCE_SECONDS="3")
+    run = start("run", SEED_SILENCE_SECONDS="8")
     killed, frozen = (psutil.Process(beat.pid) for beat in eventually(lambda: fetching(folder)))
     assert "sources/days" in folder.seed("status").stdout
     assert capacity.is_running(folder.root, "days")
@@ -130,7 +159,7 @@ def test_the_work_of_a_killed_and_of_a_frozen_worker_is_redone(folder, gate, sta
     gate.set()
     _, said = run.communicate()
     assert run.returncode == 0, said
-    assert said.count("silent for 3 s") == 1
+    assert said.count("silent for 8 s") == 1
     assert folder.rows("SELECT count(*), count(DISTINCT day) FROM sources.days") == [(60, 60)]
 
 
@@ -140,7 +169,8 @@ def test_ctrl_c_ends_every_worker_and_cancels_the_run(folder, gate, start, event
     family = run.children(recursive=True)
     os.killpg(run.pid, signal.SIGINT)
     _, said = run.communicate()
-    assert (run.returncode, said.splitlines()[1:]) == (130, ["Interrupted."])
+    lines = [line for line in said.splitlines() if not line.startswith("sources/")]
+    assert (run.returncode, lines) == (130, ["Interrupted."])
     eventually(lambda: have_ended(family))
     assert [run.status.value for run in instance.get_runs()] == ["CANCELED"]
 

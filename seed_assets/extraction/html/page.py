@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -30,7 +32,8 @@ _NEXT_PAGE = re.compile(r"(?:next page|next ?[›»>→]|下一[页頁])[ ›»>
 _OBSTACLE = re.compile(
     r"captcha|(?:you|not) a (?:robot|human)|you are (?:a )?human|just a moment|access denied|too many requests"
     r"|rate limit|temporarily unavailable|service unavailable|server error|(?:under|for) maintenance"
-    r"|session (?:has )?expired|^(?:please )?(?:log|sign) ?in\b|验证码|安全验证|访问.{0,4}频繁|请先?登录",
+    r"|session (?:has )?expired|^(?:please )?(?:log|sign) ?in\b|验证码|安全验证|访问.{0,4}频繁|请先?登录"
+    r"|^(?:site |scheduled )?maintenance(?: mode)?$|ll be (?:right )?back|(?:been|request) blocked|维护中",
     re.IGNORECASE,
 )
 _WRITES_A_POINT = re.compile(r"(?:en|zh|ja|ko)(?!-za)(?:[-_].*)?", re.IGNORECASE)
@@ -41,9 +44,9 @@ class HtmlPage:
         self.skipped: list[Skipped] = []
         self.columns: Collection[str] = ()
         self._document, self._name, self._reading = document, name, reading
+        self._base_url: str | None = None
         body = reading.whole(document, markup=True)
         refuse_deep(body)
-        self._has_base = b"<base" in body or b"<BASE" in body or b"<Base" in body  # cheaper than searching the tree
         # Outside a table, the parser would drop the tags of the rows that a site sends for "load more".
         self._tree = LexborHTMLParser(b"<table>" + body if _LOOSE_ROWS.match(body) else body)
         if reading.source.source_type not in ("web_list", "web_table") and not self._is_expected():
@@ -51,18 +54,18 @@ class HtmlPage:
 
     @property
     def base_url(self) -> str:
-        base = self._tree.css_first("base[href]") if self._has_base else None
-        try:
-            return self._document.url if base is None else resolve(self._document.url, base.attrs.sget("href"))
-        except ValueError:
-            return self._document.url
+        if self._base_url is None:
+            self._base_url = self._document.url
+            for href in islice(attribute_values(self._tree.tags("base"), "href"), 1):
+                with suppress(ValueError):
+                    self._base_url = resolve(self._base_url, href)
+        return self._base_url
 
     def chunks(self, first: bool = True) -> Iterator[Chunk]:
         root = self._tree.root
         has_point = root is not None and _WRITES_A_POINT.fullmatch(root.attrs.sget("lang"))
         # A later page may be empty, but not because the site has put something in the way.
-        for chunk in self._chunks(first or self._is_obstacle()):
-            yield replace(chunk, decimal_mark=".") if has_point else chunk
+        return self._chunks(first or self._is_obstacle(), "." if has_point else None)
 
     def value(self, selector: str) -> str | None:
         return next(map(text_of, find(self._tree, parse(selector), first=True)), None)
@@ -96,7 +99,7 @@ class HtmlPage:
                     return f"paginate: {{type: next_url, selector: '{selector}'}}"
         return None
 
-    def _chunks(self, first: bool) -> Iterator[CellChunk | FrameChunk]:
+    def _chunks(self, first: bool, mark: str | None) -> Iterator[CellChunk | FrameChunk]:
         reading, selectors = self._reading, self._reading.rule.list_selector
         records = self._records()
         if selectors and not records:
@@ -105,19 +108,30 @@ class HtmlPage:
                     f'list_selector "{" or ".join(selectors)}" matches nothing in the page{self._saying()}'
                 )
         elif self._is_table(records):
-            yield from self._tables(records, first)
+            yield from (
+                replace(chunk, decimal_mark=mark or chunk.decimal_mark) for chunk in self._tables(records, first)
+            )
         elif not records:
-            yield list_chunk(self._tree, None, reading, self._document)
+            if self._is_obstacle() and not self._tree.css_first("a[href]") and not reading.source.allow_empty:
+                raise SourceError(f'the page only says "{self.notice}"; if that is a record, set `allow_empty: true`')
+            yield list_chunk(self._tree, None, reading, self._document, mark)
         else:
             records = self._without_headings(records) if records[0].tag == "tr" else records
             for start in range(0, len(records), _RECORDS_AT_ONCE):
-                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document)
+                yield list_chunk(self._tree, records[start : start + _RECORDS_AT_ONCE], reading, self._document, mark)
 
     def _is_obstacle(self) -> bool:
-        headings = () if self._reading.is_detail else (self._tree.css_first("title"), self._tree.css_first("h1"))
-        return any(_OBSTACLE.search(text_of(node)) for node in headings if node is not None)
+        return not self._reading.is_detail and bool(self.notice)
+
+    @cached_property
+    def notice(self) -> str:
+        """Its title, if that tells of a login, a challenge or an outage."""
+        headings = (self._tree.css_first("title"), self._tree.css_first("h1"))
+        return next(filter(_OBSTACLE.search, (text_of(node) for node in headings if node is not None)), "")[:120]
 
     def _records(self) -> list[LexborNode]:
+        if not self._reading.rule.list_selector:
+            return []
         try:
             found = (find(self._tree, parse(text)) for text in self._reading.rule.list_selector if text != ".")
             return next(filter(None, found), [])
