@@ -159,7 +159,7 @@ class Stager:
             # One walk's fault must not fail the others.
             return sum(self._stage(f"{name}_{id}", [p for p in pieces if p.origin.walk.id == id]) for id in walks)
         with replacing(self._folder / f"{name}.arrow") as draft:
-            cleaned.rows.write_ipc(draft, compression="lz4")
+            cleaned.rows.write_ipc(draft)
         self.known = cleaned.known
         self._undecided |= cleaned.undecided
         self._account(walks, cleaned, f"{name}.arrow")
