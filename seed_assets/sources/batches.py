@@ -81,7 +81,7 @@ def text_of(pieces: Sequence[Piece]) -> pl.DataFrame:
         .drop("_count")
     )
     given = set(origins.columns)
-    text = origins.hstack([column for column in text.get_columns() if column.name not in given])
+    text = origins.hstack([column.rechunk() for column in text.get_columns() if column.name not in given])
     unread = {field.name: field for field in source.fields if field.expr is None and field.name not in text.columns}
     bases = [f"_base_{depth}" for depth in range(1, len(source.parse_rule.levels))]
     return text.with_columns(

@@ -13,7 +13,7 @@ from seed_assets.storage import formats, paths
 from seed_assets.storage.files import replacing
 
 FORMAT = {"format": str(formats.FORMAT)}  # of every Parquet file in the archive
-_PART_BYTES = 16 * 2**20
+_PART_BYTES = 3 * 2**20  # The allocator reuses memory of this size, and asks the system anew for more.
 
 
 def without_secrets(root: Path, body: Path) -> tuple[Path, str]:
@@ -57,7 +57,7 @@ def _parts(body: Path) -> Iterator[bytes]:
     """Cut after a quote or a line end where there is one, so that no secret is split between two parts."""
     with body.open("rb") as file:
         while part := file.read(_PART_BYTES):
-            cut = max(part.rfind(b'"', -4096), part.rfind(b"\n", -4096)) + 1
+            cut = max(part.rfind(b'"'), part.rfind(b"\n")) + 1
             if cut and len(part) == _PART_BYTES:
                 file.seek(cut - len(part), 1)
                 part = part[:cut]

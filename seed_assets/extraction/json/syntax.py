@@ -42,7 +42,10 @@ def masked(text: bytes) -> bytes:
 
 def unmatched(text: bytes, reading: Reading) -> bytes:
     """The brackets of masked text that have no partner in it, as `]]…[[`."""
-    outline = b"".join(text.translate(_SQUARE, _FILLING).replace(b'""', b"").split(b'"')[::2])
+    outline = text.translate(_SQUARE, _FILLING)
+    if 2 * outline.count(b'""') < outline.count(b'"'):  # a string has a bracket in it
+        outline = b"".join(outline.replace(b'""', b"").split(b'"')[::2])
+    outline = outline.translate(None, b'"')
     for _ in range(reading.limits.nesting):
         if b"[]" not in outline:
             break

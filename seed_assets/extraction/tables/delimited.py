@@ -1,7 +1,7 @@
 """A CSV or TSV file as blocks of cells, read a piece at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -43,17 +43,17 @@ def read_delimited(
 def pieces_of(document: Document, source_encoding: str | None) -> Iterator[tuple[bytes, bool]]:
     """The text in UTF-8, and whether that is the last of it. The last piece is never small, as it holds any notes."""
     if isinstance(document.body, bytes):
-        text = as_utf8(document.body, document.content_type, source_encoding, markup=False)
-        parts: Iterator[bytes] = (text[start : start + PIECE_BYTES] for start in range(0, len(text), PIECE_BYTES))
+        blocks: Iterable[bytes] = [as_utf8(document.body, document.content_type, source_encoding, markup=False)]
     else:
-        parts = utf8_blocks(document.body, document.content_type, source_encoding, markup=False)
-    held = bytearray()
-    for part in parts:
-        held += part
-        while len(held) >= 2 * PIECE_BYTES:
-            yield bytes(memoryview(held)[:PIECE_BYTES]), False
-            del held[:PIECE_BYTES]
-    yield bytes(held).rstrip(b"\x1a\0"), True
+        blocks = utf8_blocks(document.body, document.content_type, source_encoding, markup=False)
+    ready, held = b"", list[bytes]()
+    for part in (block[start : start + PIECE_BYTES] for block in blocks for start in range(0, len(block), PIECE_BYTES)):
+        held.append(part)
+        if sum(map(len, held)) >= PIECE_BYTES:
+            if ready:
+                yield ready, False
+            ready, held = b"".join(held), []
+    yield b"".join([ready, *held]).rstrip(b"\x1a\0"), True
 
 
 def _blocks(pieces: Iterator[tuple[bytes, bool]], separator: bytes, line: int) -> Iterator[Block]:
