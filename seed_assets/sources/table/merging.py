@@ -51,19 +51,21 @@ def write_table(
 
     settled = verdicts(pool, sum(height for _, height in offered), source, fresh, target.with_name(".comparing"))
     judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
+    # In passes of its own: beside the slower writing, polars would hold back the whole table in memory.
+    written = summarise(judged, source, types, fresh, settled.repeats)
+
     verdict = pl.col("_verdict")
     table = judged.filter(verdict != SUPERSEDED).with_columns(
         _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
     )
     with replacing(target) as draft:
-        sink = table.drop("_verdict").sink_parquet(
+        table.drop("_verdict").sink_parquet(
             draft,
             compression_level=1,
             row_group_size=row_group_size(len(fields)),
             metadata={"key": msgspec.json.encode(source.key).decode()},
-            lazy=True,
         )
-        return summarise(judged, source, types, fresh, settled.repeats, sink)
+    return written
 
 
 def stored_keys(root: Path, source: Source) -> Callable[[pl.DataFrame], bool]:

@@ -36,14 +36,9 @@ class Written:
 
 
 def summarise(
-    judged: pl.LazyFrame,
-    source: Source,
-    types: Mapping[str, str],
-    fresh: Collection[int],
-    repeats: Counter[int],
-    sink: pl.LazyFrame,
+    judged: pl.LazyFrame, source: Source, types: Mapping[str, str], fresh: Collection[int], repeats: Counter[int]
 ) -> Written:
-    """`judged` has every row that was considered, with its `_verdict`. `sink` is run in the same pass over them."""
+    """`judged` has every row that was considered, with its `_verdict`."""
     schema = judged.collect_schema()
     values = [_canonical(name, schema[name]) for name in compared_fields(source, schema)]
     digest = pl.struct(*values, "_findings", "_invalid", "_verdict").hash().hash()
@@ -63,8 +58,7 @@ def summarise(
         _noted=pl.col("_findings").count(),
         _conflicts=(_VERDICT == CONFLICT).sum(),
     )
-    walks, summed, _ = pl.collect_all([by_walk, totals, sink], engine="streaming")
-    total = summed.row(0, named=True)
+    walks, total = by_walk.collect(engine="streaming"), totals.collect(engine="streaming").row(0, named=True)
     counts = dict.fromkeys(fresh, Counts())
     for walk, sound, suspect, copies, superseded in walks.iter_rows():
         if walk in fresh or sound or suspect or copies:
