@@ -1,6 +1,7 @@
 """Judges rows by pandera schemas that are generated from a source's rules."""
 
 import re
+import traceback
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -128,6 +129,8 @@ def _failing(schema: "DataFrameSchema", subject: pl.DataFrame) -> pl.Series:
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
             schema.validate(subject)
     except SchemaError as error:
+        # Or pandera's frames and the error would hold each other, and so the whole batch, until a collection.
+        traceback.clear_frames(error.__traceback__)
         if error.check_output is None:
             raise SourceError(f"a rule could not be judged: {str(error).splitlines()[0]}") from None
         passed: pl.Series = error.check_output["check_output"]

@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import weakref
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -180,3 +182,17 @@ def test_the_failed_rules_are_those_that_plain_comparisons_give(values, low, hig
 @given(st.lists(st.integers(0, 5)))
 def test_every_copy_of_a_key_is_not_unique(keys):
     assert not_unique(pl.Series(keys, dtype=pl.UInt32)).to_list() == [keys.count(key) > 1 for key in keys]
+
+
+def test_a_batch_with_failures_is_freed_without_a_collection():
+    rules = source({"name": "x", "type": "int", "max": "3"})
+    judge(rows(x=[9]), rules)  # The first call imports pandera.
+    gc.disable()
+    try:
+        batch = rows(x=[1, 9])
+        held = weakref.ref(batch)
+        assert judge(batch, rules)["_invalid"].to_list() == [False, True]
+        del batch
+        assert held() is None
+    finally:
+        gc.enable()
