@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from seed_assets.checks.rules import require_key
@@ -14,10 +15,9 @@ from seed_assets.sources.table.summary import Written, summarise
 from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
 from seed_assets.storage import paths
 from seed_assets.storage.files import replacing
+from seed_assets.storage.row_groups import row_group_size
 
 __all__ = ["Written", "stored_keys", "write_table"]
-
-ROW_GROUP = 65_536
 
 
 def write_table(
@@ -51,6 +51,7 @@ def write_table(
 
     settled = verdicts(pool, sum(height for _, height in offered), source, fresh, target.with_name(".comparing"))
     judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
+    # In passes of its own: beside the slower writing, polars would hold back the whole table in memory.
     written = summarise(judged, source, types, fresh, settled.repeats)
 
     verdict = pl.col("_verdict")
@@ -58,7 +59,12 @@ def write_table(
         _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
     )
     with replacing(target) as draft:
-        table.drop("_verdict").sink_parquet(draft, compression_level=1, row_group_size=ROW_GROUP)
+        table.drop("_verdict").sink_parquet(
+            draft,
+            compression_level=1,
+            row_group_size=row_group_size(len(fields)),
+            metadata={"key": msgspec.json.encode(source.key).decode()},
+        )
     return written
 
 
