@@ -1,6 +1,7 @@
 """The columns, size and first rows of a table, as the metadata that Dagster's UI shows for an asset."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ from seed_assets.storage import sql, views
 from seed_assets.wording import shortened
 
 _ROWS, _COLUMNS, _CHARACTERS = 5, 40, 120
+_database = cache(sql.connect)  # Starting one takes longer than all else that a small source needs of it.
 
 
 def of_table(path: Path, columns: Sequence[dg.TableColumn], rows: int, timezone: str) -> dict[str, Any]:
     metadata = {"dagster/row_count": rows, "dagster/column_schema": dg.TableSchema(columns)}
     if not (columns and path.exists()):
         return metadata
-    with sql.connect(timezone) as db:
+    with _database(timezone).cursor() as db:
         table = db.sql(f"FROM {views.scan(path)} LIMIT {20 * _ROWS}")
         names = [column.name for column in columns[:_COLUMNS] if column.name in table.columns]
         shown = table.filter("NOT _duplicate") if "_duplicate" in table.columns else table

@@ -27,8 +27,7 @@ from seed_assets.storage.formats import FORMAT
 from seed_assets.storage.frontier.protocol import Result
 from seed_assets.storage.walks import Ledger, Walk
 
-BATCH_BYTES = 16 * 2**20  # of text
-_RAW_PER_TEXT = 3  # A batch of pages has little text, and much of its cost is the same at any size.
+BATCH_BYTES = 16 * 2**20
 BATCH_SECONDS = 1.5  # about what a killed run has to repeat
 
 
@@ -68,9 +67,7 @@ class Stager:
     def keep(self, arrival: Arrival, walk: Walk) -> None:
         self._batch.walks[walk.id] = walk
         self._batch.arrivals.append(arrival)
-        self._batch.raw_bytes += (
-            _RAW_PER_TEXT * BATCH_BYTES if isinstance(arrival.body, Path) else len(arrival.body or b"")
-        )
+        self._batch.raw_bytes += BATCH_BYTES if isinstance(arrival.body, Path) else len(arrival.body or b"")
         self._flush_if_full()
 
     def add(self, *pieces: Piece) -> None:
@@ -106,8 +103,7 @@ class Stager:
             self._storing.result()
 
     def _flush_if_full(self) -> None:
-        size = max(self._batch.raw_bytes // _RAW_PER_TEXT, self._batch.text_bytes)
-        if size >= BATCH_BYTES // (8 if self._progress.throttled else 1):
+        if max(self._batch.raw_bytes, self._batch.text_bytes) >= BATCH_BYTES // (8 if self._progress.throttled else 1):
             self.flush()
 
     def _store(self, batch: Batch) -> None:
