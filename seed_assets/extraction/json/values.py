@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import msgspec
@@ -56,7 +56,9 @@ class Values:
     def key(self, name: str) -> "Values":
         if name not in self._children:
             objects = self.objects
-            found = map(dict.get, objects, repeat(name), self._gaps or repeat(ABSENT))
+            # The decoder gives all objects the same string for a key, and by that one they are the quickest to search.
+            same = next((key for key in islice(objects[0] if objects else (), 32) if key == name), name)
+            found = map(dict.get, objects, repeat(same), self._gaps or repeat(ABSENT))
             self._children[name] = Values(list(found))
         return self._children[name]
 
