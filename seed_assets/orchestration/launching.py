@@ -3,15 +3,19 @@
 import logging
 import queue
 import sqlite3
+import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import sqlalchemy
+from dagster._core import code_pointer
 from dagster._core.code_pointer import ModuleCodePointer
 from dagster._core.definitions.assets.job.asset_job import IMPLICIT_ASSET_JOB_NAME
 from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
@@ -37,9 +41,20 @@ class _Launch:
     config: dict[str, Any]
 
 
+def _steady_the_import_path(project: Project) -> None:
+    """A thread that is importing skips an entry of `sys.path` when another takes one out, and so misses a library.
+
+    Dagster does that each time that it loads the definitions, and Celery unless the current folder is there already.
+    """
+    code_pointer.load_python_module = cache(code_pointer.load_python_module)
+    if project.settings.cluster:
+        sys.path.append(str(Path.cwd()))
+
+
 class Launcher:
     def __init__(self, project: Project, verbose: bool) -> None:
         self._project = project
+        _steady_the_import_path(project)
         if not verbose:
             logging.getLogger("dagster").setLevel(logging.ERROR)
         self._loggers = {"loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}}}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import threading
 from contextlib import suppress
 
@@ -196,6 +197,25 @@ def test_a_worker_whose_step_failed_takes_no_other(folder, instance):
     logs = (instance.all_logs(run, dg.DagsterEventType.STEP_WORKER_STARTED) for run in instance.get_run_ids())
     good, bad = (pid_in(entry) for (entry,) in logs)
     assert bad != good
+
+
+WATCHING_THE_PATH = """
+import sys, threading
+
+def note(frame, event, callee):
+    if event == "c_call" and getattr(callee, "__self__", None) is sys.path and callee.__name__ == "remove":
+        print("taken out by", frame.f_code.co_name)
+
+threading.setprofile(note)
+from seed_assets.cli.main import main
+main()
+"""
+
+
+def test_runs_side_by_side_take_nothing_out_of_the_import_path(folder):
+    for priority in range(3):
+        folder.csv(f"s{priority}", "id\n1\n", priority=priority)
+    assert "taken out" not in folder.command(sys.executable, "-c", WATCHING_THE_PATH, "run").stdout
 
 
 def test_a_killed_run_leaves_no_process_and_is_closed_by_the_next(folder, gate, start, eventually, instance):
