@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
 import psutil
 
@@ -31,6 +32,8 @@ _BEATS = 15  # in each `heartbeat`
 @dataclass
 class _Step:
     process: psutil.Process | None = None
+    # A step ends when this is dropped, as `multiprocessing` does once the fork server has been replaced.
+    handle: BaseProcess | None = None
     traffic: tuple[int, int] = (0, 0)  # requests and bytes
     reports: int = 0
     sign: object = None
@@ -128,7 +131,7 @@ class Worker:
             process = multiprocessing.get_context("forkserver").Process(target=stepping.perform, args=arguments)
             with suppress(psutil.NoSuchProcess, OSError, EOFError):  # it is then reported as dead
                 process.start()
-                step.process = psutil.Process(process.pid)
+                step.process, step.handle = psutil.Process(process.pid), process
         return ours
 
     def _follow(self, step: _Step, pipe: Connection) -> Ending:

@@ -184,21 +184,23 @@ def test_a_worker_that_is_cut_off_is_replaced_and_rejoins_and_ctrl_c_hands_its_s
     assert "c" not in [worker["name"] for worker in fleet.status()["workers"]]
 
 
-def test_beside_a_long_crawl_a_worker_runs_edited_yaml_and_names_a_variable_that_it_lacks(fleet, jobs, website):
+def test_beside_a_long_crawl_a_worker_runs_edited_yaml_and_names_a_variable_that_it_lacks(fleet, jobs, other_site):
+    """The crawl has all of its own host's budget, so the other source is on another."""
     folder, job = fleet.folder, jobs["long"]
     fleet.workers("wide", slots=4)
     run = fleet.run(job.id)
     job.is_stuck_on("wide")
-    folder.source("edited", "api", website.page("/edited", [{"n": 1}]), headers={"X-Key": "${ONLY_HERE}"})
+    folder.source("edited", "api", other_site.page("/edited", [{"n": 1}]), headers={"X-Key": "${ONLY_HERE}"})
     failed = fleet.start("run", "--json", "edited", ONLY_HERE="yes").result(status=1)["sources"]["edited"]
     assert "worker wide cannot run it" in failed["error"]
     assert "ONLY_HERE" in failed["error"]
-    folder.source("edited", "api", website.url + "/edited")
+    folder.source("edited", "api", other_site.url + "/edited")
     assert fleet.run("edited").result()["sources"]["edited"]["sound"] == 1
     eventually(lambda: fleet.status()["queues"] == {"steps": 0, "helpers": 30})
     job.gate.set()
     run.result()
     assert job.has_every_row_once()
+    assert "carries on" not in run.said
 
 
 def test_the_password_is_in_no_file_log_or_history(fleet, history):
