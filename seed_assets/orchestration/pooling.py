@@ -1,6 +1,6 @@
 """Workers that go on to another step, where Dagster's multiprocess executor would start a process for each.
 
-A new process takes several times as long over a small source as one that has run a step before.
+A new process takes longer over a small source than one that has run a step before.
 """
 
 import multiprocessing

@@ -47,7 +47,8 @@ class Refresher(threading.Thread):
         self._wake.set()
 
     def run(self) -> None:
-        while self._is_behind or not self._ended.is_set():
+        # In this order, or a source that ends just before its run could slip in between the two tests.
+        while not self._ended.is_set() or self._is_behind:
             if not self._is_behind:
                 self._wake.wait()
                 self._wake.clear()

@@ -1,6 +1,6 @@
 """A second process that reads pages for a worker that they keep busy. It stores nothing.
 
-Pages go to it through memory that the two share, as a socket would cost a quarter of what reading them does.
+Pages go to it through memory that the two share, which spares the kernel two copies of each.
 """
 
 import asyncio
