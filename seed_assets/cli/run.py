@@ -14,7 +14,8 @@ from seed_assets.cli.main import sound_project
 from seed_assets.cli.terminal import printable
 from seed_assets.config.root import project_root
 from seed_assets.errors import SeedError
-from seed_assets.orchestration import forkserver, home
+from seed_assets.orchestration import home
+from seed_assets.orchestration.workers import forkserver
 from seed_assets.storage.cluster import places
 
 if TYPE_CHECKING:

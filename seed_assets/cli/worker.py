@@ -13,7 +13,8 @@ from seed_assets.cli.main import project_at_hand
 from seed_assets.cli.saying import Saying
 from seed_assets.cli.terminal import printable
 from seed_assets.errors import ConfigError, SeedError
-from seed_assets.orchestration import forkserver, home
+from seed_assets.orchestration import home
+from seed_assets.orchestration.workers import forkserver
 
 
 @click.command("worker")

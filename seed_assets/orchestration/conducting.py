@@ -3,11 +3,12 @@
 import gc
 import importlib
 import time
+import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
@@ -15,6 +16,8 @@ from seed_assets.config.source import Source
 from seed_assets.orchestration import capacity, deliveries, outcomes, refreshing, selecting
 from seed_assets.orchestration.outcomes import DatasetOutcome, Outcome, Report, SourceOutcome
 from seed_assets.orchestration.selecting import Request
+from seed_assets.orchestration.workers import head_start, pool
+from seed_assets.orchestration.workers.jobs import Commission
 from seed_assets.sources.results import Mode
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.storage import heartbeats
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from seed_assets.orchestration.launching import Launcher
 
 _POLL_SECONDS = 0.1
-_SOURCES_PER_RUN = 32  # each step plans its whole run again, at about a millisecond for each source in it
+_SOURCES_PER_RUN = 64  # a run holds the lock of each, which is an open file
 
 
 class Audience(Protocol):
@@ -44,6 +47,12 @@ class _Batch:
     mode: Mode
     keys: tuple[str, ...]
     alone: str  # the id of a source that has to wait for another run, and must hold up no other
+
+
+class _Run(NamedTuple):
+    id: str
+    batch: _Batch
+    seats: dict[str, int]  # how many workers each of its sources can use
 
 
 def conduct(project: Project, request: Request, audience: Audience, verbose: bool = False) -> Report:
@@ -69,15 +78,14 @@ class _Conductor(ExitStack):
         self._project, self._request, self._audience, self._verbose = project, request, audience, verbose
         self.sources: dict[str, SourceOutcome] = {}
         self.datasets: dict[str, DatasetOutcome] = {}
+        self.enter_context(pool.kept())
 
     @cached_property
     def _launcher(self) -> "Launcher":
         """Dagster is not imported until there is something to run."""
         gc.disable()
-        from seed_assets.orchestration import pooling
         from seed_assets.orchestration.launching import Launcher
 
-        self.enter_context(pooling.kept())
         launcher = self.enter_context(Launcher(self._project, self._verbose))
         gc.freeze()
         gc.enable()
@@ -133,14 +141,26 @@ class _Conductor(ExitStack):
                 self._audience.began(f"sources/{source.id}", len(batch.keys))
             else:
                 self.sources[source.id] = SourceOutcome(ran=False)
-        for batch, members in batches.items():
-            keys = batch.keys if members[0].partition else None
-            for start in range(0, len(members), _SOURCES_PER_RUN):
-                seats = {
-                    source.id: 0 if batch.alone else capacity.shares(self._project, source, batch.keys) or 1
-                    for source in members[start : start + _SOURCES_PER_RUN]
-                }
-                self._launcher.collect(seats, batch.mode, keys)
+        runs = [
+            _Run(str(uuid.uuid4()), batch, {s.id: self._seats(s, batch) for s in members[at : at + _SOURCES_PER_RUN]})
+            for batch, members in batches.items()
+            for at in range(0, len(members), _SOURCES_PER_RUN)
+        ]
+        if "_launcher" not in vars(self) and not self._project.settings.cluster:
+            self._give_a_head_start(runs)
+        for run, batch, seats in runs:
+            self._launcher.collect(run, seats, batch.mode, batch.keys if batch.scheme else None)
+
+    def _seats(self, source: Source, batch: _Batch) -> int:
+        return 0 if batch.alone else capacity.shares(self._project, source, batch.keys) or 1
+
+    def _give_a_head_start(self, runs: Sequence[_Run]) -> None:
+        room = capacity.workers(self._project)
+        for run, batch, seats in runs:
+            if room > 0 and not batch.alone:
+                shares = {Commission(run, id, batch.keys, batch.mode): count for id, count in seats.items()}
+                self.enter_context(head_start.given(self._project, shares, room))
+                room -= sum(seats.values())
 
     def _batch_of(self, source: Source) -> _Batch | None:
         keys = selecting.work_of(self._project, source, self._request)

@@ -1,6 +1,7 @@
 """The assets `datasets/<name>` and `summaries/<name>`, which one step builds."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -8,11 +9,10 @@ import dagster as dg
 from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
-from seed_assets.datasets.results import DatasetResult, rules_of
-from seed_assets.orchestration import asset_checks, deliveries, events, executor, naming, outcomes, worker
-from seed_assets.sources.progress import Progress
-
-_SUMMARY_ROWS = 20
+from seed_assets.datasets.results import rules_of
+from seed_assets.orchestration import asset_checks, delegating, deliveries, events, executor, naming, previews
+from seed_assets.orchestration.workers import jobs
+from seed_assets.orchestration.workers.tasks import Task
 
 
 def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
@@ -41,24 +41,15 @@ def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
         check_specs=asset_checks.specs(key, rules_of(dataset)),
         can_subset=True,
         op_tags={events.DATASET_TAG: dataset.name},
-        retry_policy=worker.AFTER_DEATH,
+        retry_policy=delegating.AFTER_DEATH,
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
     def build(context: dg.OpExecutionContext) -> Iterator[Any]:
-        def job(_: Progress) -> tuple[DatasetResult, outcomes.DatasetOutcome, dict[dg.AssetKey, dict[str, Any]]]:
-            from seed_assets.datasets.building import build_dataset
-            from seed_assets.publishing.shipping import ship
-
-            result = build_dataset(project, dataset)
-            made = ship(project, dataset, result)
-            published = made.version if made and made.state == "published" else None
-            outcome = outcomes.of_dataset(project, dataset, result, published)
-            if result.status == "failed":
-                return result, outcome, {}
-            table = _table(project, dataset, result, outcome)
-            return result, outcome, {key: table, summary_key: _summary(project, dataset)}
-
-        result, outcome, built = worker.work(context, project, key, job)
+        task = Task(context.run.run_id, key.to_user_string(), "build", partial(jobs.build, dataset.name))
+        made = delegating.work(context, project, task)
+        result, outcome = made.result, made.outcome
+        summary = {"dagster/row_count": made.summary_length, "preview": previews.of_rows(made.summary)}
+        built = {} if result.status == "failed" else {key: _table(made), summary_key: summary}
         if not executor.is_supervised(context):
             deliveries.deliver(project)
         for asset, metadata in built.items():
@@ -74,12 +65,8 @@ def dataset_assets(project: Project, dataset: Dataset) -> dg.AssetsDefinition:
     return build
 
 
-def _table(
-    project: Project, dataset: Dataset, result: DatasetResult, outcome: outcomes.DatasetOutcome
-) -> dict[str, Any]:
-    from seed_assets.orchestration import previews
-    from seed_assets.storage.warehouse import dataset_table
-
+def _table(made: jobs.Built) -> dict[str, Any]:
+    result, outcome = made.result, made.outcome
     columns = [dg.TableColumn(redact(name), type) for name, type in result.columns.items()]
     return {
         "status": outcome.status + (f": {outcome.error}" if outcome.error else ""),
@@ -89,17 +76,9 @@ def _table(
         "suspect": result.suspect,
         "imputed": result.imputed,
         "holes": result.holes,
-        **previews.of_table(dataset_table(project.root, dataset.name), columns, result.rows, dataset.timezone),
+        **previews.of_table(columns, result.rows, made.first_rows),
         **{kind: dg.MetadataValue.path(file) for kind, file in result.files.items()},
     }
-
-
-def _summary(project: Project, dataset: Dataset) -> dict[str, Any]:
-    from seed_assets.datasets.building import summary_of
-    from seed_assets.orchestration import previews
-
-    rows = summary_of(project, dataset)
-    return {"dagster/row_count": len(rows), "preview": previews.of_rows(rows[:_SUMMARY_ROWS])}
 
 
 def _description(dataset: Dataset) -> str:

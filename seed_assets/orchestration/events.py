@@ -10,6 +10,7 @@ from dagster._core.execution.plan.step import IExecutionStep
 
 from seed_assets.config.secrets import redact
 from seed_assets.orchestration.outcomes import Outcome
+from seed_assets.orchestration.workers.pool import DiedError
 
 SOURCE_TAG, DATASET_TAG, SHARE_TAG = "seed/source", "seed/dataset", "seed/share"
 NOTICE = "notice"  # marks an event whose message is for the console too
@@ -36,12 +37,12 @@ def failure_in(event: dg.DagsterEvent) -> str:
     if event.is_step_failure and (said := event.step_failure_data.user_failure_data) and said.description:
         return said.description
     error = getattr(event.event_specific_data, "error", None)
-    if error and error.cls_name == "ChildProcessCrashException":
+    while error and error.cause:
+        error = error.cause
+    if error and error.cls_name == DiedError.__name__:
         return (
             "its worker died three times; if the system killed it for lack of memory, lower `workers` or set `memory`"
         )
-    while error and error.cause:
-        error = error.cause
     message = error.message if error else event.message or ""
     # The error of a worker that never reached its step comes wrapped in the executor's.
     return redact(re.split(r"\nIn process \d+: ", message)[-1].strip().partition("\n")[0])

@@ -1,7 +1,7 @@
 """Dagster's multiprocess executor, or a cluster's, inside the locks of the run's sources and under a watchdog."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -9,6 +9,7 @@ import dagster as dg
 from dagster._core.errors import raise_execution_interrupts
 from dagster._core.events import EngineEventData
 from dagster._core.execution.context.system import PlanOrchestrationContext
+from dagster._core.execution.context_creation_job import PlanExecutionContextManager
 from dagster._core.execution.plan.plan import ExecutionPlan
 from dagster._core.execution.plan.step import IExecutionStep
 from dagster._core.execution.retries import RetryMode
@@ -21,16 +22,16 @@ from seed_assets.orchestration import (
     capacity,
     deliveries,
     events,
-    forkserver,
     home,
     instance,
     orders,
     outcomes,
-    pooling,
+    threads,
 )
 from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.refreshing import Refresher, is_left_to_the_run
-from seed_assets.orchestration.watchdog import Watchdog
+from seed_assets.orchestration.workers import head_start, pool
+from seed_assets.orchestration.workers.watchdog import Watchdog
 from seed_assets.storage import locks
 from seed_assets.storage.cluster.places import Place
 
@@ -44,10 +45,7 @@ def executor_of(project: Project) -> dg.ExecutorDefinition:
     def executor(context: dg.InitExecutorContext) -> dg.Executor:
         steps = context.executor_config.get("steps")
         at_once = steps if isinstance(steps, int) else capacity.workers(project)
-        inner = MultiprocessExecutor(
-            RetryMode.ENABLED, at_once, start_method="forkserver", explicit_forkserver_preload=forkserver.PRELOAD
-        )
-        return Supervised(project, inner)
+        return Supervised(project, MultiprocessExecutor(RetryMode.ENABLED, at_once))
 
     return executor
 
@@ -89,6 +87,10 @@ class Supervised(dg.Executor):
             # Every run takes its locks in the same order, so no two can wait for each other.
             with raise_execution_interrupts():
                 for id in sorted(held):
+                    if lock := head_start.lock_of(context.run_id, id):
+                        held[id].enter_context(lock)
+                        held[id].callback(head_start.end, context.run_id, id)
+                        continue
                     waiting = partial(notify, f"sources/{id}: waiting for another run of it to end")
                     tokens[id] = held[id].enter_context(locks.holding(root, capacity.source_lock(id), waiting))
             if idle := self._idle_shares(context, steps):
@@ -96,13 +98,17 @@ class Supervised(dg.Executor):
                     yield dg.DagsterEvent.step_skipped_event(
                         context.for_step(execution_plan.get_executable_step_by_key(key))
                     )
-                job = context.job.get_definition()
-                resolved = ResolvedRunConfig.build(job, context.run_config)
-                execution_plan = execution_plan.build_subset_plan(
-                    [key for key in steps if key not in idle], job, resolved
-                )
+                execution_plan = _subset(context, execution_plan, [key for key in steps if key not in idle])
             watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
-            stack.enter_context(pooling.using(context.run_id, ours, watchdog))
+            if ours and not place:
+                stack.enter_context(pool.kept())
+                plan = execution_plan if ours == steps.keys() else _subset(context, execution_plan, sorted(ours))
+                setting = PlanExecutionContextManager(
+                    context.job, plan, context.run_config, context.dagster_run, context.instance, RetryMode.DEFERRED
+                )
+                yield from setting.prepare_context()
+                stack.callback(list, setting.shutdown_context())
+                stack.enter_context(threads.using(setting.get_context(), ours, watchdog))
             refresher, reported = stack.enter_context(Refresher(self._project, context.log.warning)), set()
             for event in inner.execute(context, execution_plan):
                 step = event.step_key or ""
@@ -144,6 +150,11 @@ class Supervised(dg.Executor):
                 if int(tags[events.SHARE_TAG]) >= needed[source.id]:
                     idle.append(key)
         return idle
+
+
+def _subset(context: PlanOrchestrationContext, plan: ExecutionPlan, steps: Sequence[str]) -> ExecutionPlan:
+    job = context.job.get_definition()
+    return plan.build_subset_plan(steps, job, ResolvedRunConfig.build(job, context.run_config))
 
 
 def _shared_history(place: Place, context: PlanOrchestrationContext) -> dg.DagsterInstance:

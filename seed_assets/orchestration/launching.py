@@ -23,10 +23,11 @@ from dagster._core.execution.api import execute_run_iterator
 
 from seed_assets.config.project import Project
 from seed_assets.errors import SeedError
-from seed_assets.orchestration import capacity, events, forkserver, naming, orders, outcomes
+from seed_assets.orchestration import capacity, events, naming, orders, outcomes
 from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.instance import open_instance, open_runs, process_tag
 from seed_assets.orchestration.outcomes import Outcome, SourceOutcome
+from seed_assets.orchestration.workers import pool
 from seed_assets.sources.results import Mode
 
 # A message for the console, or the name of a source or dataset that has ended, with its outcome.
@@ -39,6 +40,7 @@ class _Launch:
     unfinished: dict[str, int]  # with the number of workers that each can use
     assets: frozenset[dg.AssetKey]
     config: dict[str, Any]
+    id: str | None = None
 
 
 def _steady_the_import_path(project: Project) -> None:
@@ -84,9 +86,9 @@ class Launcher:
             if error or any(thread.is_alive() for thread in self._threads):
                 self._cancel()
 
-    def collect(self, seats: dict[str, int], mode: Mode, keys: Sequence[str] | None) -> None:
+    def collect(self, id: str, seats: dict[str, int], mode: Mode, keys: Sequence[str] | None) -> None:
         assets = frozenset(map(naming.source_key, seats))
-        self._queued.append(_Launch(naming.SOURCES, seats, assets, orders.run_config(mode, keys)))
+        self._queued.append(_Launch(naming.SOURCES, seats, assets, orders.run_config(mode, keys), id))
 
     def build(self, names: Sequence[str]) -> None:
         assets = frozenset(naming.built_keys(names))
@@ -112,6 +114,7 @@ class Launcher:
         try:
             run = self._instance.create_run_for_job(
                 self._job.get_definition(),
+                run_id=launch.id,
                 run_config=launch.config | self._loggers,
                 tags=process_tag(),
                 asset_selection=launch.assets,
@@ -183,7 +186,7 @@ class Launcher:
             for id in self.run_ids:
                 board.close(place, id, patience=2)
         else:
-            forkserver.kill_workers()
+            pool.end_tasks()
         with suppress(sqlalchemy.exc.DBAPIError):
             for run in self._instance.get_runs(dg.RunsFilter(run_ids=list(self.run_ids))) if self.run_ids else ():
                 if not run.is_finished:

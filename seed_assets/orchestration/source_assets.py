@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -13,20 +14,19 @@ from seed_assets.config.source import Source
 from seed_assets.orchestration import (
     asset_checks,
     capacity,
+    delegating,
     deliveries,
     events,
     executor,
     naming,
     partitioning,
-    pooling,
     source_events,
-    worker,
 )
 from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.orders import Order, order_of
 from seed_assets.orchestration.refreshing import is_left_to_the_run
-from seed_assets.sources.progress import Progress
-from seed_assets.sources.results import SourceResult
+from seed_assets.orchestration.workers import head_start, jobs
+from seed_assets.orchestration.workers.tasks import Task
 from seed_assets.sources.supplied import supplier_of
 from seed_assets.storage import locks
 
@@ -68,40 +68,33 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
         ins=dict.fromkeys(inputs, dg.In(dg.Nothing)),
         out=dg.Out(dg.Nothing),
         tags=_op_tags(source) | {events.SHARE_TAG: str(index)},
-        retry_policy=worker.AFTER_DEATH,
+        retry_policy=delegating.AFTER_DEATH,
     )
     def collect_share(context: dg.OpExecutionContext) -> None:
-        def job(progress: Progress) -> None:
-            from seed_assets.sources.collecting import collect
-
-            order = order_of(project, source, context.run, context.instance)
-            for share in _work_of(project, source, order, context.run.run_id, index):
-                collect(project, source, order.keys, order.mode, context.run.run_id, progress, share)
-
-        if executor.is_supervised(context):
-            try:
-                worker.work(context, project, naming.source_key(source.id), job)
-            except dg.Failure as failure:
-                pooling.take_no_other_step()
-                context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")
+        if not executor.is_supervised(context):
+            return
+        try:
+            _, of = _commission(context, project, source)
+            job = partial(jobs.collect, of, _work_of(project, source, of, index))
+            task = Task(of.run, f"sources/{source.id}", f"collect {index + 1}", job)
+            delegating.work(context, project, task, partial(head_start.worker_of, of.run, source.id, index))
+        except dg.Failure as failure:
+            context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")
 
     return collect_share
 
 
-def _work_of(project: Project, source: Source, order: Order, run: str, index: int) -> Iterable[tuple[int, int]]:
+def _work_of(project: Project, source: Source, of: jobs.Commission, index: int) -> Iterable[tuple[int, int]]:
     """A cluster's workers come and go, so there each step takes small pieces for as long as any are left."""
     if not (place := cluster_of(project)):
-        shares = capacity.shares(project, source, order.keys)
+        shares = capacity.shares(project, source, of.keys)
         return [(index, shares)] if index < shares else []
     if source.crawls:
         return [(index, capacity.most_shares(project, source))]
     from seed_assets.orchestration.cluster import board
 
-    count = capacity.pieces(source, order.keys)
-    return (
-        (piece, count)
-        for piece in board.pieces(place, run, naming.source_key(source.id).to_user_string(), index, count)
-    )
+    count = capacity.pieces(source, of.keys)
+    return ((piece, count) for piece in board.pieces(place, of.run, f"sources/{source.id}", index, count))
 
 
 def _commit_op(project: Project, source: Source, name: str, inputs: list[str], outputs: list[str]) -> dg.OpDefinition:
@@ -110,28 +103,30 @@ def _commit_op(project: Project, source: Source, name: str, inputs: list[str], o
         ins=dict.fromkeys(inputs, dg.In(dg.Nothing)),
         out=dict.fromkeys(outputs, dg.Out(dg.Nothing, is_required=False)),
         tags=_op_tags(source),
-        retry_policy=worker.AFTER_DEATH,
+        retry_policy=delegating.AFTER_DEATH,
     )
     def commit_source(context: dg.OpExecutionContext) -> Iterator[Any]:
-        def job(progress: Progress) -> tuple[Order, SourceResult, dict[str, Any]]:
-            from seed_assets.sources.committing import commit
-
-            order = order_of(project, source, context.run, context.instance)
-            is_left = executor.is_supervised(context) and is_left_to_the_run(project, context.run.asset_selection)
-            result = commit(project, source, order.keys, order.mode, context.run.run_id, progress, not is_left)
-            for other in project.sources.values():
-                if (supplier := supplier_of(other)) and source.id in (other.id, supplier.source):
-                    partitioning.sync_values(project, other, context.instance)
-            return order, result, source_events.table_metadata(project, source, result)
-
-        lock = locks.holding(project.root, capacity.source_lock(source.id))
-        with nullcontext() if executor.is_supervised(context) else lock:
-            order, result, table = worker.work(context, project, naming.source_key(source.id), job)
-        if not executor.is_supervised(context):
+        is_supervised = executor.is_supervised(context)
+        is_left = is_supervised and is_left_to_the_run(project, context.run.asset_selection)
+        with nullcontext() if is_supervised else locks.holding(project.root, capacity.source_lock(source.id)):
+            order, of = _commission(context, project, source)
+            task = Task(of.run, f"sources/{source.id}", "commit", partial(jobs.commit, of, not is_left))
+            committed = delegating.work(context, project, task, partial(head_start.worker_of, of.run, source.id, 0))
+            with delegating.failing():
+                for other in project.sources.values():
+                    if (supplier := supplier_of(other)) and source.id in (other.id, supplier.source):
+                        partitioning.sync_values(project, other, context.instance)
+        if not is_supervised:
             deliveries.deliver(project)
-        yield from source_events.of_result(context, source, order, result, table)
+        yield from source_events.of_result(context, source, order, committed)
 
     return commit_source
+
+
+def _commission(context: dg.OpExecutionContext, project: Project, source: Source) -> tuple[Order, jobs.Commission]:
+    with delegating.failing():
+        order = order_of(project, source, context.run, context.instance)
+    return order, jobs.Commission(context.run.run_id, source.id, order.keys, order.mode)
 
 
 def _op_tags(source: Source) -> dict[str, str]:

@@ -11,14 +11,12 @@ from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_AS
 from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
 
 from seed_assets.checks.rules import rules_of
-from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
-from seed_assets.orchestration import asset_checks, events, naming, outcomes
+from seed_assets.orchestration import asset_checks, events, naming, previews
 from seed_assets.orchestration.orders import Order
-from seed_assets.sources.results import WHOLE, PartitionResult, RuleResult, SourceResult
-from seed_assets.storage import paths
-from seed_assets.storage.status import read_status
+from seed_assets.orchestration.workers.jobs import Committed
+from seed_assets.sources.results import WHOLE, PartitionResult, RuleResult
 
 _ALREADY_RECORDED = {SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION: True}
 _SKIPPED = PartitionResult("skipped")
@@ -26,10 +24,9 @@ _BATCH = 1000
 _LOGGED_FAILURES = 50
 
 
-def of_result(
-    context: dg.OpExecutionContext, source: Source, order: Order, result: SourceResult, table: Mapping[str, Any]
-) -> Iterator[Any]:
-    asset, outcome = naming.source_key(source.id), outcomes.of_source(result)
+def of_result(context: dg.OpExecutionContext, source: Source, order: Order, committed: Committed) -> Iterator[Any]:
+    asset, result, outcome = naming.source_key(source.id), committed.result, committed.outcome
+    table = previews.of_table(columns(source, committed.types), result.rows, committed.first_rows)
     good = {key: part for key, part in result.partitions.items() if not part.error}
     if source.partition:
         _colour(context, asset, order, good, result.failed_partitions)
@@ -47,14 +44,6 @@ def of_result(
     yield events.observation(asset, outcome, table)
     if result.status != "ok":
         raise dg.Failure(f"{source.id} is {result.status}: {outcome.error}", allow_retries=False)
-
-
-def table_metadata(project: Project, source: Source, result: SourceResult) -> dict[str, Any]:
-    from seed_assets.orchestration import previews
-
-    status = read_status(project.root, source.id)
-    stored = columns(source, status.types if status else {})
-    return previews.of_table(paths.source_table(project.root, source.id), stored, result.rows, source.timezone)
 
 
 def columns(source: Source, types: Mapping[str, str]) -> list[dg.TableColumn]:

@@ -21,7 +21,7 @@ def holding(root: Path, name: str, on_wait: Callable[[], None] = lambda: None) -
         return
     folder = paths.state_dir(root) / "locks"
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / f"{name}.lock")
+    lock = FileLock(folder / f"{name}.lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,6 +1,6 @@
 import pytest
 
-from seed_assets.orchestration.memory import free_share, free_shares_of_groups
+from seed_assets.orchestration.workers.memory import free_share, free_shares_of_groups
 
 V2 = {"memory.max": "1000", "memory.high": "max", "memory.current": "990", "memory.stat": "anon 9\ninactive_file 40"}
 V1 = {"memory.limit_in_bytes": "1000", "memory.usage_in_bytes": "990", "memory.stat": "total_active_file 40"}

@@ -1,5 +1,11 @@
 """Workers are used again, and no step may be the worse for it."""
 
+import signal
+
+from seed_assets.config.loading import load_project
+from seed_assets.orchestration import capacity
+from seed_assets.sources import planning
+from seed_assets.storage import locks, paths
 from tests.support.site import Answer
 
 FORM = '<form method="post"><input name="password" type="password"></form>'
@@ -50,3 +56,26 @@ def test_a_projects_own_assets_run_as_under_dagsters_executor(folder, start):
     said = start(*words, program="dagster", DAGSTER_DISABLE_TELEMETRY="1", SEED_SILENCE_SECONDS="4").communicate()[1]
     assert "my own mistake" in said
     assert (folder.root / "titles.txt").read_text() == "([('Up',)], None)"
+
+
+def test_requests_begin_before_dagster_is_ready_and_rows_are_stored_only_by_its_run(folder, site, start, eventually):
+    folder.source("rows", "api", site.page("/rows", [{"id": 1}]))
+    with locks.holding(folder.root, "dagster"):
+        interrupted = start("run")
+        project = load_project(folder.root)
+        eventually(lambda: planning.needs_commit(project, project.sources["rows"]))
+        assert capacity.is_running(folder.root, "rows")
+        assert not paths.source_table(folder.root, "rows").exists()
+        interrupted.send_signal(signal.SIGINT)
+        assert interrupted.wait() == 130
+    assert folder.run()["sources"]["rows"]["records"] == 1
+    assert len(site.visits_to("/rows")) == 1
+
+
+def test_a_source_whose_worker_dies_every_time_fails_alone(folder):
+    folder.write("fatal.py", "import os\ndef rows():\n    print(file=open('tries', 'a'), flush=True)\n    os._exit(9)")
+    folder.write_yaml("config/sources/fatal.yaml", {"source_type": "python", "function": "fatal.py:rows"})
+    folder.csv("good", "id\n1\n")
+    sources = folder.run(status=1)["sources"]
+    assert "its worker died three times" in sources["fatal"]["error"]
+    assert (sources["good"]["status"], (folder.root / "tries").read_text()) == ("ok", "\n" * 3)

@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import suppress
 
-import dagster as dg
 import duckdb
 import psutil
 import pytest
@@ -38,8 +37,12 @@ def fetching(folder):
     return len(beats) == 2 and beats
 
 
-def pid_in(entry):
-    return entry.dagster_event.engine_event_data.metadata["pid"].value
+def workers_of(instance, run):
+    return [entry.user_message for entry in instance.all_logs(run) if entry.user_message.startswith("Worker: ")]
+
+
+def is_under_way(instance):
+    return any(workers_of(instance, run) for run in instance.get_run_ids())
 
 
 def have_ended(processes):
@@ -73,9 +76,8 @@ def test_many_sources_share_a_worker_and_have_their_views_while_a_slow_one_goes_
         opened.set()
     assert run.wait(120) == 0
     assert folder.values("SELECT id FROM sources.slow") == ["slow"]
-    started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_WORKER_STARTED)
-    assert len(started) == 19
-    assert len({pid_in(entry) for entry in started}) == 2
+    workers = workers_of(instance, instance.get_run_ids()[0])
+    assert (len(workers), len(set(workers))) == (19, 2)
 
 
 def test_bad_days_and_a_dead_source_cost_only_themselves(folder, site, other_site, instance, colours):
@@ -171,7 +173,7 @@ def test_the_work_of_a_killed_and_of_a_frozen_worker_is_redone(folder, gate, sta
 
 def test_ctrl_c_ends_every_worker_and_cancels_the_run(folder, gate, start, eventually, instance):
     run = start("run")
-    eventually(lambda: fetching(folder))
+    eventually(lambda: fetching(folder) and is_under_way(instance))
     family = run.children(recursive=True)
     os.killpg(run.pid, signal.SIGINT)
     _, said = run.communicate()
@@ -190,12 +192,12 @@ def test_a_run_that_dagster_terminates_ends_its_steps(folder, gate, start, event
     eventually(lambda: have_ended(workers))
 
 
-def test_a_worker_whose_step_failed_takes_no_other(folder, instance):
-    folder.source("bad", "file", "missing.csv", priority=2)
+def test_a_worker_that_met_an_unexpected_error_takes_no_other_step(folder, instance):
+    folder.csv("bad", "id\n1\n", priority=2)
+    folder.write("data/raw/bad", "a file where a folder belongs")
     folder.csv("good", "id\n1\n", priority=1)
     folder.seed("run", "--workers", "1", status=1)
-    logs = (instance.all_logs(run, dg.DagsterEventType.STEP_WORKER_STARTED) for run in instance.get_run_ids())
-    good, bad = (pid_in(entry) for (entry,) in logs)
+    (good,), (bad,) = (workers_of(instance, run) for run in instance.get_run_ids())
     assert bad != good
 
 
@@ -220,7 +222,7 @@ def test_runs_side_by_side_take_nothing_out_of_the_import_path(folder):
 
 def test_a_killed_run_leaves_no_process_and_is_closed_by_the_next(folder, gate, start, eventually, instance):
     run = start("run")
-    eventually(lambda: fetching(folder))
+    eventually(lambda: fetching(folder) and is_under_way(instance))
     family = run.children(recursive=True)
     run.kill()
     eventually(lambda: have_ended(family))

@@ -3,7 +3,7 @@ import pytest
 from seed_assets.errors import ConfigError
 from seed_assets.orchestration import capacity, selecting
 from seed_assets.orchestration.selecting import Request
-from seed_assets.orchestration.worker import is_under_pressure
+from seed_assets.orchestration.workers.tasks import is_under_pressure
 from seed_assets.storage import locks
 from seed_assets.storage.status import read_status
 

@@ -21,8 +21,9 @@ from dagster_celery.tasks import create_task
 from seed_assets.config.loading import load_project
 from seed_assets.config.secrets import redact
 from seed_assets.errors import ConfigError, StaleError
-from seed_assets.orchestration import outcomes, worker
+from seed_assets.orchestration import outcomes
 from seed_assets.orchestration.cluster.board import Ending, Task
+from seed_assets.orchestration.workers import tasks
 from seed_assets.storage import fencing
 from seed_assets.storage.cluster import outages
 
@@ -33,7 +34,7 @@ def perform(root: Path, task: Task, ref: InstanceRef, name: str, pipe: Connectio
     """Sends its requests and bytes so far down the pipe, again and again, and at last its Ending."""
     os.setsid()  # Ctrl-C is for the worker, which hands the step back
     outages.be_patient()
-    post = worker.post = worker.Post(name)
+    post = tasks.post = tasks.Post(name)
     turn = threading.Lock()
 
     def report(*more: Ending) -> None:

@@ -16,12 +16,12 @@ from multiprocessing.process import BaseProcess
 import psutil
 
 from seed_assets.errors import ClusterError, SeedError
-from seed_assets.orchestration import forkserver
 from seed_assets.orchestration.cluster import board, consuming, stepping
 from seed_assets.orchestration.cluster.board import Ending, Task
 from seed_assets.orchestration.cluster.usage import Meter
 from seed_assets.orchestration.config_marks import config_marks
 from seed_assets.orchestration.instance import open_instance
+from seed_assets.orchestration.workers import forkserver
 from seed_assets.storage import heartbeats
 from seed_assets.storage.cluster import outages, redis
 from seed_assets.storage.cluster.places import Place

@@ -3,10 +3,13 @@
 import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from seed_assets.config import cluster
 from seed_assets.errors import ConfigError
 from seed_assets.storage import paths
+
+if TYPE_CHECKING:
+    from seed_assets.config.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Place:
     bloom: float | None
 
     @classmethod
-    def of(cls, root: Path, id: str, setting: cluster.Cluster) -> "Place":
+    def of(cls, root: Path, id: str, setting: "Cluster") -> "Place":
         return cls(root, id, setting.postgres, setting.redis, setting.heartbeat, setting.bloom)
 
     @property
@@ -57,7 +60,9 @@ def id_of(root: Path) -> str | None:
         return None
 
 
-def _setting(root: Path) -> cluster.Cluster | None:
+def _setting(root: Path) -> "Cluster | None":
+    from seed_assets.config import cluster  # `seed run` asks for the id before it loads pydantic
+
     if root not in cluster.loaded and any(root.glob("config/settings.y*ml")):
         from seed_assets.config.loading import load_project
 

@@ -1,4 +1,4 @@
-"""What every step does besides its work: take a seat, beat, mind the memory, and fail without telling a secret."""
+"""What every task does besides its work: take a seat, beat, mind the memory, and fail without telling a secret."""
 
 import multiprocessing
 import os
@@ -11,27 +11,40 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
-import dagster as dg
 import psutil
 
 from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.errors import SeedError, StaleError
 from seed_assets.orchestration import capacity, outcomes
-from seed_assets.orchestration.memory import free_share
+from seed_assets.orchestration.workers.memory import free_share
 from seed_assets.sources.progress import Progress
 from seed_assets.storage import heartbeats
 
 T = TypeVar("T")
 
-# Only a worker that died is tried again: the engine has retried whatever can be, and errors are raised as `Failure`.
-AFTER_DEATH = dg.RetryPolicy(max_retries=2)
-
 _BEAT_SECONDS = 0.25
 _BEATS_PER_MEMORY_CHECK = 4
 _BEATS_IN_RATE = 20
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    run: str
+    asset: str
+    step: str
+    job: Callable[[Project, Progress], T]
+
+
+class FailedError(Exception):
+    """With what went wrong, and the traceback of an unexpected error. Neither tells a secret."""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "FailedError":
+        trace = "" if isinstance(error, SeedError) else redact("".join(traceback.format_exception(error)))
+        return cls(outcomes.explain(error), trace)
 
 
 @dataclass(frozen=True)
@@ -45,25 +58,22 @@ class Post:
 post: Post | None = None
 
 
-def work(context: dg.OpExecutionContext, project: Project, asset: dg.AssetKey, job: Callable[[Progress], T]) -> T:
+def perform(project: Project, task: Task[T], interruption: type[BaseException] = KeyboardInterrupt) -> T:
     _die_with_the_run()
-    pulse = _Pulse(project, context.run.run_id, context.get_step_execution_context().step.key, asset.to_user_string())
+    pulse = _Pulse(project, task)
     pulse.start()
     try:
         with capacity.seat(project):
             pulse.phase = "working"
-            return job(pulse.progress)
-    except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+            return task.job(project, pulse.progress)
+    except (KeyboardInterrupt, interruption):
         raise
     except BaseException as error:  # a panic in a Rust library is no Exception
         if post and isinstance(error, StaleError):
             os._exit(1)  # the step is another's now, and so is its place in the history
-        trace = {} if isinstance(error, SeedError) else {"traceback": redact(traceback.format_exc())}
-        failure = dg.Failure(outcomes.explain(error), metadata=trace, allow_retries=False)
+        raise FailedError.of(error) from None
     finally:
         pulse.stop()
-    # Outside the handler, or Dagster would log the first error as its context.
-    raise failure
 
 
 def is_under_pressure(used: int, allowed: int | None, free: float, already: bool) -> bool:
@@ -73,11 +83,11 @@ def is_under_pressure(used: int, allowed: int | None, free: float, already: bool
 
 
 class _Pulse(threading.Thread):
-    def __init__(self, project: Project, run: str, step: str, asset: str) -> None:
+    def __init__(self, project: Project, task: Task[Any]) -> None:
         super().__init__(daemon=True)
         self._post = post or Post("")
         self.progress, self.phase = self._post.progress, "queued"
-        self._project, self._names = project, (socket.gethostname(), os.getpid(), run, step, asset)
+        self._project, self._names = project, (socket.gethostname(), os.getpid(), task.run, task.step, task.asset)
         self._ended = threading.Event()
 
     def run(self) -> None:

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _TICK = 0.5
 
 @dataclass
 class _Watched:
+    asset: str
     process: psutil.Process
     sign: object = None
     # Counted in ticks, so that a laptop's sleep, or Ctrl-Z, is no silence.
@@ -30,7 +31,7 @@ class Watchdog(threading.Thread):
         super().__init__(daemon=True)
         self._root, self._run, self._log, self._warn = root, run, log, warn
         self._silence = float(os.environ.get(SILENCE_VARIABLE) or 30)
-        self._watched: dict[str, _Watched] = {}
+        self._watched: dict[int, _Watched] = {}
         self._ended = threading.Event()
 
     def __enter__(self) -> "Watchdog":
@@ -41,34 +42,33 @@ class Watchdog(threading.Thread):
         self._ended.set()
         self.join()
 
-    def watch(self, step: str, pid: int) -> None:
+    @contextmanager
+    def watching(self, asset: str, pid: int) -> Iterator[None]:
         with suppress(psutil.NoSuchProcess):
-            self._watched[step] = _Watched(psutil.Process(pid))
-
-    def forget(self, step: str) -> None:
-        """Its worker may go on to another."""
-        self._watched.pop(step, None)
+            self._watched[pid] = _Watched(asset, psutil.Process(pid))
+        try:
+            yield
+        finally:
+            self._watched.pop(pid, None)
 
     def run(self) -> None:
         ticks = 0
         while not self._ended.wait(_TICK):
             ticks += 1
-            beats = {beat.step: beat for beat in heartbeats.read_all(self._root) if beat.run == self._run}
-            for step, watched in list(self._watched.items()):
-                try:
-                    self._check(step, watched, beats.get(step))
-                except psutil.NoSuchProcess:
-                    if self._watched.get(step) is watched:
-                        self.forget(step)
-            if beats and ticks % round(PROGRESS_SECONDS / _TICK) == 0:
-                self._log(progress_line(beats.values()))
+            ours = [beat for beat in heartbeats.read_all(self._root) if beat.run == self._run]
+            beats = {beat.pid: beat for beat in ours}
+            for pid, watched in list(self._watched.items()):
+                with suppress(psutil.NoSuchProcess):
+                    self._check(watched, beats.get(pid))
+            if ours and ticks % round(PROGRESS_SECONDS / _TICK) == 0:
+                self._log(progress_line(ours))
 
-    def _check(self, step: str, watched: _Watched, beat: heartbeats.Heartbeat | None) -> None:
+    def _check(self, watched: _Watched, beat: heartbeats.Heartbeat | None) -> None:
         # One long call into a library can keep the heartbeat's thread from running, but it uses the processor.
         sign = (beat and beat.at, watched.process.cpu_times()[:2])
         watched.silent_ticks = watched.silent_ticks + 1 if sign == watched.sign else 0
         watched.sign = sign
         if watched.silent_ticks * _TICK >= self._silence:
-            self.forget(step)
+            self._watched.pop(watched.process.pid, None)
             watched.process.kill()
-            self._warn(f"{beat.asset if beat else step}: a worker was silent for {self._silence:g} s, and was ended")
+            self._warn(f"{watched.asset}: a worker was silent for {self._silence:g} s, and was ended")
