@@ -6,10 +6,10 @@ import os
 import re
 import socket
 import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import pycurl
 
 from seed_assets.fetching import addresses
@@ -49,7 +49,7 @@ class Fault(enum.Enum):
     MISLABELLED = enum.auto()  # a Content-Encoding such as `UTF-8`, which browsers ignore and libcurl does not
 
 
-class Route(NamedTuple):
+class Route(msgspec.Struct, frozen=True):
     """What a handle is set up for once. Handles are only reused on the same route."""
 
     limit: SizeLimit
@@ -59,7 +59,7 @@ class Route(NamedTuple):
     decompresses: bool = True
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, frozen=True):
     """All that is sent but the URL; in a crawl it seldom changes."""
 
     method: str
@@ -68,8 +68,7 @@ class Message(NamedTuple):
     cookie: bytes | None = None
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(msgspec.Struct):
     response: Response
     fault: Fault | None
     address: str  # empty through a proxy, or with no connection

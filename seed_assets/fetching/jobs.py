@@ -1,16 +1,17 @@
 """A request on its way through redirects and retries."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
 
 from seed_assets.fetching.failures import failure
 from seed_assets.fetching.messages import Outcome, Request, Response
 from seed_assets.fetching.origins import Target
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(msgspec.Struct, eq=False):
     request: Request
     then: Callable[[Outcome], None]
     headers: Mapping[str, str]  # for the source's own origins
@@ -31,7 +32,7 @@ class Job:
     refusals: int = 0  # that were met with another token or login
     token: str | None = None  # the OAuth2 token of the last attempt, or the id of its login
     proxy: str = ""  # of the last attempt
-    failed_proxies: list[str] = field(default_factory=list)
+    failed_proxies: list[str] = []
 
     def note(self, response: Response) -> None:
         self.earlier += (replace(response, body=b""),)

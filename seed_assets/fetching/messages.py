@@ -1,12 +1,12 @@
 """Requests, responses, and what came of a fetch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 
-@dataclass(slots=True)
-class Request:
+
+class Request(msgspec.Struct):
     """Without credentials or the source's `headers`: the fetcher adds those, for the source's own origin alone."""
 
     url: str  # http(s), or a file's path (relative to the project where it is inside it)
@@ -21,22 +21,24 @@ class Request:
     is_urgent: bool = False  # many other requests wait for its reply
 
 
-@dataclass(slots=True)
-class Response:
+class Response(msgspec.Struct):
     url: str  # after redirects, without an API key; not yet redacted
     status: int  # 0 when no reply came
     fetched_at: float  # seconds since the epoch
     latency_ms: float
-    headers: Mapping[str, str] = field(default_factory=dict)  # lower-case names; repeated lines joined with ", "
+    headers: Mapping[str, str] = {}  # lower-case names; repeated lines joined with ", "
     body: bytes | Path = b""  # a large body is a file
     temporary: bool = False  # that file is the receiver's to delete
     error: str | None = None  # why no whole reply came
     is_cut: bool = False  # the body is only the start of one that was not wanted
-    cookies: Sequence[tuple[str, str]] = field(default=(), repr=False)  # that it set; they are not in `headers`
+    cookies: Sequence[tuple[str, str]] = ()  # that it set; they are not in `headers`
+
+    def __repr__(self) -> str:
+        """Without its secrets."""
+        return f"<Response {self.status}>"
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(msgspec.Struct):
     """`failure` is None when the last attempt gave a 2xx or a 304."""
 
     response: Response | None  # the last attempt; None when no request was made

@@ -1,6 +1,6 @@
 """Replies that are read from the archive, for a replay or a walk that resumes."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ class ArchivedReplies:
     def __init__(self, source: Source, archive: Archive, walk: Walk, headers: Mapping[str, str]) -> None:
         self._source, self._archive, self._walk = source, archive, walk
         self._headers = headers
+        self._looked_up: dict[int, tuple[Call, list[Entry]]] = {}  # by the id of the call
 
     @asynccontextmanager
     async def reopening(self, entry: Entry) -> AsyncIterator[Reply]:
@@ -38,7 +39,7 @@ class ArchivedReplies:
         return self.reopening(entry)
 
     def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
-        entries = self._archive.within(self._walk.id, digest_of(call.request(), self._headers))
+        entries = self._entries(call)
         if used := [entry for entry in entries if entry.role in ("page", "detail")]:
             return self.reopening(used[-1])
         if not (tried := [entry for entry in entries if entry.role == "unused"]):
@@ -48,11 +49,20 @@ class ArchivedReplies:
         raise FetchError(tried[-1].error or f"{tried[-1].url}: HTTP {tried[-1].status}", tried[-1].status)
 
     def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
-        entries = self._archive.within(self._walk.id, digest_of(call.request(), self._headers))
-        return next((self.reopening(entry) for entry in entries if entry.role == "kept"), None)
+        return next((self.reopening(entry) for entry in self._entries(call) if entry.role == "kept"), None)
+
+    def look_up(self, calls: Sequence[Call], role: Role) -> None:
+        digests = [digest_of(call.request(), self._headers) for call in calls]
+        found = self._archive.within(self._walk.id, digests)
+        self._looked_up |= {id(call): (call, found[digest]) for call, digest in zip(calls, digests, strict=True)}
 
     def expect(self, call: Call) -> None:
         """There is no wait to save."""
 
     def expect_nothing(self) -> None:
         """Nor anything to call off."""
+
+    def _entries(self, call: Call) -> list[Entry]:
+        if id(call) not in self._looked_up:
+            self.look_up([call], "page")
+        return self._looked_up.pop(id(call))[1]

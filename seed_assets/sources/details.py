@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate, chain
 
+import msgspec
 import polars as pl
 
 from seed_assets.cleaning.batch import tidy
@@ -26,11 +26,10 @@ from seed_assets.storage.walks import Walk
 _FOUND = pl.Schema({"_row": pl.UInt32(), **dict.fromkeys(PARTS, pl.String())})
 
 
-@dataclass(slots=True)
-class _Child:
+class _Child(msgspec.Struct):
     """What one detail URL gave."""
 
-    chunks: list[tuple[Chunk, str, int]] = field(default_factory=list)  # each with its base URL and page
+    chunks: list[tuple[Chunk, str, int]] = []  # each with its base URL and page
     problem: str | None = None
 
 
@@ -56,6 +55,7 @@ class Details:
             if isinstance(call, str):
                 problems[row] = call
             places.append(calls.setdefault(call.url, (len(calls), call))[0] if isinstance(call, Call) else None)
+        self._replies.look_up([call for _, call in calls.values()], "detail")
         children = await loop.all_of(self._fetch(call, depth) for _, call in calls.values())
         for row, place in enumerate(places):
             if place is not None and (problem := children[place].problem):

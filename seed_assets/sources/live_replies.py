@@ -4,14 +4,15 @@ import asyncio
 import functools
 import hashlib
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from seed_assets.config.rule import Detail, Paginate
 from seed_assets.config.secrets import redact, redact_body
@@ -34,6 +35,8 @@ from seed_assets.storage.walks import Walk
 _INDEXED_HEADERS = ("content-type", "link", "etag", "last-modified", "x-total-count")
 _MOST_EARLY = 16  # replies that are held before their turn
 GIVE_UP_AFTER = 50  # detail or crawled pages in a row whose retries ran out
+
+_Ask = tuple[Call, Request, bytes, Entry | None]  # with the request's digest, and the last reply to it
 
 _instant = functools.lru_cache(256)(parsedate_to_datetime)
 
@@ -67,11 +70,14 @@ class LiveReplies:
         self._repacked = functools.partial(repacked, line.root, most_bytes=limit.size, complaint=limit.complaint)
         self._exhausted_in_a_row = 0
         self._fetched_pages: set[bytes] = set()  # A scroll cursor asks for each next page with the same request.
+        self._looked_up: dict[int, _Ask] = {}  # by the id of their call
         self._early: dict[bytes, tuple[Call, asyncio.Future[Outcome]]] = {}
 
     @asynccontextmanager
     async def opening(self, call: Call, role: Role) -> AsyncIterator[Reply]:
-        request, digest, earlier = self._request(call, role)
+        if id(call) not in self._looked_up:
+            self.look_up([call], role)
+        _, request, digest, earlier = self._looked_up.pop(id(call))
         if earlier and self._archived and (earlier.walk, earlier.role) == (self._walk.id, role):
             async with self._archived.reopening(earlier) as reply:
                 yield reply
@@ -96,6 +102,9 @@ class LiveReplies:
         finally:
             self._line.keep(arrival, self._walk)
 
+    def look_up(self, calls: Sequence[Call], role: Role) -> None:
+        self._looked_up |= zip(map(id, calls), self._asks(calls, role), strict=True)
+
     def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
         earlier = self._earlier(digest_of(call.request(), self._headers))
         if not (earlier and self._archived):
@@ -111,7 +120,7 @@ class LiveReplies:
         return self._archived.reopening(earlier) if earlier and is_other and self._archived else None
 
     def expect(self, call: Call) -> None:
-        request, digest, earlier = self._request(call, "page")
+        ((_, request, digest, earlier),) = self._asks([call], "page")
         is_archived = earlier and earlier.walk == self._walk.id
         if is_remote(request.url) and not (is_archived or self._line.source.render or digest in self._early):
             self._early[digest] = call, loop.fetch(self._line.fetcher, request, self._headers)
@@ -134,16 +143,18 @@ class LiveReplies:
             arrival = self._arrival(request, attempt, self._blank(call, request, digest, "unused"))
             self._line.keep(arrival, self._walk)
 
-    def _request(self, call: Call, role: Role) -> tuple[Request, bytes, Entry | None]:
-        """With its digest, and the last reply to it."""
-        request, source = call.request(), self._line.source
-        digest = digest_of(request, self._headers)
-        earlier = None if digest in self._fetched_pages else self._earlier(digest)
-        if earlier and request.method == "GET" and not self._headers_may_differ(earlier, role):
-            request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
+    def _asks(self, calls: Sequence[Call], role: Role) -> list[_Ask]:
+        requests, source, archive = [call.request() for call in calls], self._line.source, self._line.archive
+        digests = [digest_of(request, self._headers) for request in requests]
+        latest = archive.latest([each for each in digests if each not in self._fetched_pages]) if archive else {}
         # Behind the detail pages of the list before it, it would come too late to keep the line busy.
-        request.is_urgent = role == "page" and bool(source.paginate and source.parse_rule.detail) and not self._early
-        return request, digest, earlier
+        is_urgent = role == "page" and bool(source.paginate and source.parse_rule.detail) and not self._early
+        asks = list(zip(calls, requests, digests, map(latest.get, digests), strict=True))
+        for _, request, _, earlier in asks:
+            request.is_urgent = is_urgent
+            if earlier and request.method == "GET" and not self._headers_may_differ(earlier, role):
+                request.etag, request.last_modified = earlier.headers.get("etag"), earlier.headers.get("last-modified")
+        return asks
 
     def _blank(self, call: Call, request: Request, digest: bytes, role: Role) -> Entry:
         return Entry(self._walk.id, self._next_page(), role, digest, redact(request.url), 0, 0, "", {}, call.scope)
@@ -210,9 +221,7 @@ class LiveReplies:
         return Arrival(entry, self._walk.partition, request.method, response.latency_ms, headers, body, temporary)
 
     def _earlier(self, digest: bytes) -> Entry | None:
-        archive = self._line.archive
-        entry = archive.latest(digest) if archive else None
-        return entry if archive and entry and archive.has(entry.sha256) else None
+        return self._line.archive.latest([digest]).get(digest) if self._line.archive else None
 
     def _headers_may_differ(self, earlier: Entry, role: Role) -> bool:
         """A page's body can stay the same while its headers come to tell of more pages, which a 304 leaves out."""

@@ -1,11 +1,12 @@
 """A reply as a walk reads it, whether it comes from the network, the disk or the archive."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+import msgspec
 
 from seed_assets.config.secrets import redact, redact_body
 from seed_assets.errors import SourceError
@@ -35,8 +36,7 @@ class ReplyError(SourceError):
     """A reply that came whole but cannot be used. The message has its URL."""
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(msgspec.Struct):
     entry: Entry
     url: str  # with any secret in it: links resolve against this
     headers: Mapping[str, str]
@@ -47,6 +47,9 @@ class Reply:
 class Replies(Protocol):
     def opening(self, call: Call, role: Role) -> AbstractAsyncContextManager[Reply]:
         """A SourceError in the block marks the reply as unused."""
+
+    def look_up(self, calls: Sequence[Call], role: Role) -> None:
+        """These are about to be opened. One query of the archive then serves them all."""
 
     def stand_in(self, call: Call) -> AbstractAsyncContextManager[Reply] | None:
         """An earlier reply, for a detail page that failed."""

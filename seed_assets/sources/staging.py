@@ -27,18 +27,21 @@ from seed_assets.storage.formats import FORMAT
 from seed_assets.storage.frontier.protocol import Result
 from seed_assets.storage.walks import Ledger, Walk
 
-BATCH_BYTES = 16 * 2**20
+BATCH_BYTES = 16 * 2**20  # of text, and of replies that are held before they are archived
+_FILES_PER_BATCH = 4  # A record may keep its whole reply in memory.
 BATCH_SECONDS = 1.5  # about what a killed run has to repeat
 
 
 @dataclass
 class Batch:
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: list[Arrival] = field(default_factory=list)  # since the last of its files
     pieces: list[Piece] = field(default_factory=list)
     walks: dict[int, Walk] = field(default_factory=dict)
     ended: list[Walk] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)  # of a crawl's requests
-    raw_bytes: int = 0
+    files: int = 0
+    responses: int = 0
+    raw_bytes: int = 0  # of `arrivals`
     text_bytes: int = 0
 
 
@@ -65,10 +68,21 @@ class Stager:
                 self.wait()
 
     def keep(self, arrival: Arrival, walk: Walk) -> None:
-        self._batch.walks[walk.id] = walk
-        self._batch.arrivals.append(arrival)
-        self._batch.raw_bytes += BATCH_BYTES if isinstance(arrival.body, Path) else len(arrival.body or b"")
-        self._flush_if_full()
+        batch, body = self._batch, arrival.body
+        batch.walks[walk.id] = walk
+        batch.arrivals.append(arrival)
+        batch.responses += body is not None
+        batch.raw_bytes += BATCH_BYTES if isinstance(body, Path) else len(body or b"")
+        if not self._is_much(batch.raw_bytes):
+            return
+        batch.files += 1
+        if batch.files == _FILES_PER_BATCH or isinstance(body, Path) or self._progress.throttled:
+            self.flush()
+            return
+        # Pages are far larger than their records, which cost less to clean and index when there are more of them.
+        arrivals, batch.arrivals, batch.raw_bytes = batch.arrivals, [], 0
+        self.wait()
+        self._storing = self._thread.submit(self._archive.add, _new_name(), arrivals)
 
     def add(self, *pieces: Piece) -> None:
         """They go into one batch."""
@@ -81,7 +95,8 @@ class Stager:
             self._batch.walks[walk.id] = walk
             self._batch.pieces.append(piece)
             self._batch.text_bytes += piece.size + 64 * piece.count  # Even an empty record has its origin.
-        self._flush_if_full()
+        if self._is_much(self._batch.text_bytes):
+            self.flush()
 
     def end(self, walk: Walk) -> None:
         self._batch.walks[walk.id] = walk
@@ -102,12 +117,11 @@ class Stager:
         if self._storing:
             self._storing.result()
 
-    def _flush_if_full(self) -> None:
-        if max(self._batch.raw_bytes, self._batch.text_bytes) >= BATCH_BYTES // (8 if self._progress.throttled else 1):
-            self.flush()
+    def _is_much(self, size: int) -> bool:
+        return size >= BATCH_BYTES // (8 if self._progress.throttled else 1)
 
     def _store(self, batch: Batch) -> None:
-        name = f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:8]}"
+        name = _new_name()
         self._archive_replies(name, batch)
         pieces = [piece for piece in batch.pieces if piece.origin.walk.state != "failed"]
         issues = sum(self._stage(f"{name}_{n}", group) for n, group in enumerate(by_level(pieces)))
@@ -136,8 +150,8 @@ class Stager:
                     self._archive.add_large(arrival.body, arrival.entry.sha256)
                 except SourceError as error:
                     fail(batch.walks[arrival.entry.walk], error)
-            if batch.arrivals:
-                self._archive.add(name, batch.arrivals)
+            self._archive.add(name, batch.arrivals)
+            self._archive.index()
         finally:
             for arrival in large:
                 if arrival.temporary and isinstance(arrival.body, Path):
@@ -179,7 +193,7 @@ class Stager:
             "source": self._source.id,
             "worker": f"{socket.gethostname()}:{os.getpid()}",
             "written_at": datetime.now(UTC),
-            "responses": sum(arrival.body is not None for arrival in batch.arrivals),
+            "responses": batch.responses,
             "records": sum(piece.count for piece in batch.pieces),
             "fetched_from": min(times, default=None),
             "fetched_to": max(times, default=None),
@@ -190,6 +204,10 @@ class Stager:
             ],
         }
         write_whole(paths.manifest_dir(self._root, self._source.id) / f"{name}.json", msgspec.json.encode(manifest))
+
+
+def _new_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:8]}"
 
 
 def fail(walk: Walk, error: SourceError) -> None:

@@ -3,7 +3,6 @@
 import functools
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -26,9 +25,20 @@ CREATE INDEX entries_by_request ON entries (source, request);
 CREATE TABLE bodies (source TEXT, sha256 TEXT, file TEXT, row INTEGER, span INTEGER,
                      PRIMARY KEY (source, sha256)) WITHOUT ROWID
 """
-_ENTRIES = "SELECT walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error FROM entries"
+_FIELDS = "walk, page, role, request, url, status, fetched_at, sha256, headers, scope, error"
+_ENTRIES = f"SELECT {_FIELDS} FROM entries"
 # Left to itself, SQLite reads all of a source's entries in order to spare a sort.
-_BY_REQUEST = f"{_ENTRIES} INDEXED BY entries_by_request WHERE source = ? AND request = ?"
+_BY_REQUEST = "entries INDEXED BY entries_by_request WHERE source = ?1"
+_WITHIN = f"SELECT {_FIELDS} FROM {_BY_REQUEST} AND walk = ?2 AND request IN ({{}}) ORDER BY page"
+_LAST = f"FROM {_BY_REQUEST} AND request = column1 AND role IN ('page', 'detail') ORDER BY walk DESC, page DESC LIMIT 1"
+_LATEST = f"""
+    SELECT {_FIELDS}
+    FROM (
+        SELECT (SELECT walk {_LAST}) AS its_walk, (SELECT page {_LAST}) AS its_page FROM (VALUES {{}}) AS asked
+    ) AS found
+    CROSS JOIN entries WHERE source = ?1 AND walk = its_walk AND page = its_page
+"""
+_PLACES = "SELECT sha256, file, row, span FROM bodies WHERE source = ?1 AND sha256 IN ({})"
 _BODY = "bodies", "source, sha256", "file, row, span"
 _ENTRY = "entries", "source, walk, page", "role, request, url, status, fetched_at, sha256, headers, scope, error"
 _COLUMNS = pl.Schema(
@@ -50,10 +60,11 @@ _COLUMNS = pl.Schema(
     }
 )
 _GROUP_BYTES = 2**20  # of bodies in a row group: what it costs to read one of them
+_MOST_LOCATED = 10_000
+_Place = tuple[str, int, int]  # the file, the row, and the rows in each of its groups; none for a large body
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(msgspec.Struct):
     """A response as the index knows it. Nothing in it is secret."""
 
     walk: int
@@ -69,8 +80,7 @@ class Entry:
     error: str | None = None
 
 
-@dataclass(slots=True)
-class Arrival:
+class Arrival(msgspec.Struct):
     """A response on its way into the archive."""
 
     entry: Entry
@@ -98,6 +108,9 @@ class Archive:
         self._reading = database.connect(root, "archive", _SCHEMA)
         self._writing = database.connect(root, "archive", _SCHEMA)
         self._lock = threading.Lock()
+        self._located: dict[str, _Place] = {}
+        self._new_entries: list[Entry] = []
+        self._new_places: dict[str, _Place] = {}
         self._group = functools.lru_cache(32)(self._read_group)
 
     def __enter__(self) -> Self:
@@ -107,20 +120,26 @@ class Archive:
         self._reading.close()
         self._writing.close()
 
-    def add(self, batch: str, arrivals: Sequence[Arrival]) -> None:
-        """Writes the file first and the index after it, so that the index never names what is not there."""
-        fetched = [arrival for arrival in arrivals if arrival.body is not None]
-        places = self._write(f"{batch}.parquet", fetched) if fetched else []
-        entries = (
+    def add(self, name: str, arrivals: Sequence[Arrival]) -> None:
+        """Writes a file. None of it can be looked up before `index`, which so never names what is not there."""
+        if fetched := [arrival for arrival in arrivals if arrival.body is not None]:
+            self._write(f"{name}.parquet", fetched)
+        self._new_entries += [arrival.entry for arrival in arrivals]
+
+    def index(self) -> None:
+        entries = [
             (
                 *(self._source, e.walk, e.page, e.role, e.request, e.url, e.status, e.fetched_at, e.sha256),
                 *(msgspec.json.encode(e.headers), e.scope, e.error),
             )
-            for e in (arrival.entry for arrival in arrivals)
-        )
-        with database.transaction(self._writing):
-            database.put(self._writing, *_BODY, places)
-            database.put(self._writing, *_ENTRY, entries)
+            for e in self._new_entries
+        ]
+        places = [(self._source, sha256, *place) for sha256, place in self._new_places.items()]
+        self._new_entries, self._new_places = [], {}
+        if entries:
+            with database.transaction(self._writing):
+                database.put(self._writing, *_BODY, places)
+                database.put(self._writing, *_ENTRY, entries)
 
     def add_large(self, body: Path, sha256: str) -> None:
         """Comes before the `add` of its entry."""
@@ -141,21 +160,26 @@ class Archive:
     def last_page(self, walk: int) -> int:
         return max((entry.page for entry in self._entries("walk = ? ORDER BY page DESC LIMIT 1", walk)), default=-1)
 
-    def latest(self, request: bytes) -> Entry | None:
-        """The last reply to this request that records were read from."""
-        query = f"{_BY_REQUEST} AND role IN ('page', 'detail') ORDER BY walk DESC, page DESC LIMIT 1"
-        return next(map(_entry, self._query(query, request)), None)
+    def latest(self, requests: Sequence[bytes]) -> dict[bytes, Entry]:
+        """The last reply to each that records were read from, if its body is still there."""
+        entries = list(map(_entry, self._query_for_each(_LATEST, requests)))
+        there = self._locate(entries)
+        return {entry.request: entry for entry in entries if entry.sha256 in there}
 
-    def within(self, walk: int, request: bytes) -> list[Entry]:
-        query = f"{_BY_REQUEST} AND walk = ? ORDER BY page"
-        return [_entry(row) for row in self._query(query, request, walk)]
+    def within(self, walk: int, requests: Sequence[bytes]) -> dict[bytes, list[Entry]]:
+        found: dict[bytes, list[Entry]] = {request: [] for request in requests}
+        entries = list(map(_entry, self._query_for_each(_WITHIN, list(found), walk)))
+        self._locate(entries)
+        for entry in entries:
+            found[entry.request].append(entry)
+        return found
 
     def has(self, sha256: str) -> bool:
         return self._place(sha256) is not None
 
     def body(self, entry: Entry) -> bytes | Path:
         """A large body comes as a temporary file, which the caller deletes."""
-        if not (place := self._place(entry.sha256)):
+        if not (place := self._located.pop(entry.sha256, None) or self._place(entry.sha256)):
             raise NotArchivedError(f"{entry.url}: its reply is no longer in data/raw/{self._source}")
         file, row, span = place
         if not span:
@@ -197,10 +221,10 @@ class Archive:
             )
             self._writing.execute(orphans, (self._source, msgspec.json.encode(list(but_walks)).decode()))
 
-    def _write(self, file: str, arrivals: Sequence[Arrival]) -> list[tuple[str, str, str, int, int]]:
+    def _write(self, file: str, arrivals: Sequence[Arrival]) -> None:
         new: dict[str, int] = {}
         contents: list[bytes | None] = []
-        rows, held = [], self._places([arrival.entry.sha256 for arrival in arrivals])
+        rows, held = [], self._places([arrival.entry.sha256 for arrival in arrivals]) | self._new_places
         for row, arrival in enumerate(arrivals):
             entry, body = arrival.entry, arrival.body
             is_new = isinstance(body, bytes) and entry.sha256 not in new and entry.sha256 not in held
@@ -223,21 +247,23 @@ class Archive:
             frame.with_columns(instant(pl.col("fetched_at"))).write_parquet(
                 draft, compression_level=1, statistics=False, row_group_size=span, metadata=bodies.FORMAT
             )
-        return [(self._source, sha256, file, row, span) for sha256, row in new.items()]
+        self._new_places |= {sha256: (file, row, span) for sha256, row in new.items()}
 
-    def _place(self, sha256: str) -> tuple[str, int, int] | None:
+    def _place(self, sha256: str) -> _Place | None:
         return self._places([sha256]).get(sha256)
 
-    def _places(self, digests: Sequence[str]) -> dict[str, tuple[str, int, int]]:
+    def _places(self, digests: Sequence[str]) -> dict[str, _Place]:
         """Of those bodies that are still there."""
-        found = []
-        for start in range(0, len(digests), database.AT_ONCE):
-            some = digests[start : start + database.AT_ONCE]
-            marks = ", ".join("?" * len(some))
-            query = f"SELECT sha256, file, row, span FROM bodies WHERE source = ? AND sha256 IN ({marks})"
-            found += self._query(query, *some)
+        found = self._query_for_each(_PLACES, digests)
         there = {file for file in {place[1] for place in found} if (self._folder / file).exists()}
         return {sha256: (file, row, span) for sha256, file, row, span in found if file in there}
+
+    def _locate(self, entries: Sequence[Entry]) -> Collection[str]:
+        """Their bodies are likely to be asked for."""
+        if len(self._located) > _MOST_LOCATED:
+            self._located.clear()
+        self._located |= (places := self._places([entry.sha256 for entry in entries]))
+        return places
 
     def _read_group(self, file: str, first: int, span: int) -> pl.Series:
         rows = pl.scan_parquet(bodies.checked(self._folder / file), glob=False, hive_partitioning=False)
@@ -246,9 +272,21 @@ class Archive:
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         return [_entry(row) for row in self._query(f"{_ENTRIES} WHERE source = ? AND {condition}", *values)]
 
+    def _query_for_each(self, query: str, keys: Sequence[object], *values: object) -> list[Any]:
+        found, first = [], 2 + len(values)
+        for start in range(0, len(keys), database.AT_ONCE):
+            some = keys[start : start + database.AT_ONCE]
+            found += self._query(query.format(_marks(first, len(some))), *values, *some)
+        return found
+
     def _query(self, query: str, *values: object) -> list[Any]:
         with self._lock:
             return self._reading.execute(query, (self._source, *values)).fetchall()
+
+
+@functools.cache
+def _marks(first: int, count: int) -> str:
+    return ", ".join(f"(?{number})" for number in range(first, first + count))
 
 
 def _entry(row: Sequence[Any]) -> Entry:

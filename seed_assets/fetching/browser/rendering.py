@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from seed_assets.config.access import Render
 from seed_assets.config.project import Project
 from seed_assets.config.source import Source
@@ -61,7 +63,7 @@ class Renderer:
 
     def send(self, job: Job) -> None:
         # An unchanged document says nothing about what its scripts will fetch.
-        job.request, job.agent = replace(job.request, etag=None, last_modified=None), next(self._agents)
+        job.request, job.agent = structs.replace(job.request, etag=None, last_modified=None), next(self._agents)
         self._waiting.append(job)
 
     def attend(self) -> None:
@@ -177,7 +179,7 @@ class Renderer:
         headers = {name: value for name, value in document.headers.items() if name not in _OF_THE_DOCUMENT}
         headers["content-type"] = "text/html; charset=utf-8"
         latency = document.latency_ms + drawing.seconds * 1000
-        page = replace(
+        page = structs.replace(
             document, url=url.partition("#")[0], latency_ms=latency, headers=headers, body=body, temporary=False
         )
         return Outcome(page, earlier=drawing.job.earlier)

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.config.project import Project
@@ -130,4 +131,5 @@ def _keep_unreached(
             for entry, page in zip(missed, frontier.pages(len(missed)), strict=True)
         ]
         archive.add("", kept)
+        archive.index()
     return bool(kept)

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import cast
 
+import msgspec
+
 from seed_assets.config.crawl import Crawl
 from seed_assets.config.rule import Field, ParseRule
 from seed_assets.config.settings import Limits, Settings
@@ -29,8 +31,7 @@ from seed_assets.storage.walks import Walk
 _REREAD_AT_ONCE = 500
 
 
-@dataclass(slots=True)
-class Content:
+class Content(msgspec.Struct):
     base_url: str
     hrefs: list[str]
     pieces: list[Piece]
@@ -79,7 +80,7 @@ class Pages(ExitStack):
         rule = self.rule_for(reply.url)
         # A redirect may add a session's parameter, which would give the row another key in each run.
         if (url := self.identity.stripped(reply.document.url)) != reply.document.url:
-            reply = replace(reply, document=replace(reply.document, url=url))
+            reply = msgspec.structs.replace(reply, document=replace(reply.document, url=url))
         is_wanted = not self._extract or any(pattern.search(reply.url) for pattern in self._extract)
         place = rule.place if records and is_wanted else None
         if (place is None and not links) or not self._levels[place or 0].has_content(reply):

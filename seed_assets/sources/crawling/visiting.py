@@ -1,8 +1,8 @@
 """One request of a crawl, from its lead to its result, its records and the leads that it gives."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
+import msgspec
 from msgspec.structs import replace
 
 from seed_assets.config.access import FormLogin
@@ -29,12 +29,11 @@ from seed_assets.storage.walks import Walk
 _DEEPEST_SITEMAP = 5
 
 
-@dataclass(slots=True)
-class Visit:
+class Visit(msgspec.Struct):
     lead: Lead
-    results: list[Result] = field(default_factory=list)  # of the lead, and of the page that it redirected to
-    pieces: list[Piece] = field(default_factory=list)
-    leads: list[Lead] = field(default_factory=list)
+    results: list[Result] = []  # of the lead, and of the page that it redirected to
+    pieces: list[Piece] = []
+    leads: list[Lead] = []
     turned_back: str | None = None  # where a redirect led that was not followed
 
 
