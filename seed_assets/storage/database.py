@@ -7,6 +7,7 @@ or an index of the same name.
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -55,19 +56,28 @@ def transaction(db: Db) -> AbstractContextManager[None]:
     return sqlite.transaction(db) if isinstance(db, sqlite3.Connection) else cast(_Remote, db).transaction()
 
 
-def upsert(table: str, key: str, others: str, rows: int = 1) -> str:
-    """The statement that adds rows, or replaces those with their keys. Names are separated by commas."""
-    marks = "), (".join([", ".join("?" for _ in f"{key}, {others}".split(", "))] * rows)
+def upsert(table: str, key: str, others: str, marks: str = "") -> str:
+    """The statement that adds a row or more, or replaces those with their keys. Names are separated by commas."""
+    marks = marks or _marks(len(f"{key}, {others}".split(", ")))
     changes = ", ".join(f"{column} = excluded.{column}" for column in others.split(", "))
-    return f"INSERT INTO {table} ({key}, {others}) VALUES ({marks}) ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    return f"INSERT INTO {table} ({key}, {others}) VALUES {marks} ON CONFLICT ({key}) DO UPDATE SET {changes}"
 
 
 def put(db: Db, table: str, key: str, others: str, rows: Iterable[Sequence[Any]]) -> None:
-    """Many rows to a statement: `executemany` waits for the GIL after each, which is slow beside a busy thread."""
-    latest = list({tuple(row[: key.count(",") + 1]): row for row in rows}.values())
-    for start in range(0, len(latest), AT_ONCE):
-        some = latest[start : start + AT_ONCE]
-        db.execute(upsert(table, key, others, len(some)), [value for row in some for value in row])
+    width = key.count(",") + 1
+    for marks, values in in_statements(list({tuple(row[:width]): row for row in rows}.values())):
+        db.execute(upsert(table, key, others, marks), values)
+
+
+def in_statements(rows: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
+    """The marks and values of many rows: `executemany` waits for the GIL after each, slowly beside a busy thread."""
+    for start in range(0, len(rows), AT_ONCE):
+        some = rows[start : start + AT_ONCE]
+        yield ", ".join([_marks(len(some[0]))] * len(some)), list(chain.from_iterable(some))
+
+
+def _marks(count: int) -> str:
+    return f"({', '.join('?' * count)})"
 
 
 def copy(root: Path, stores: Sequence[str], source: str, to_root: Path) -> None:

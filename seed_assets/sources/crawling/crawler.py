@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from seed_assets.sources.archived_replies import ArchivedReplies
+from seed_assets.sources.calls import Call
 from seed_assets.sources.crawling.visiting import Visit, Visitor
 from seed_assets.sources.live_replies import Line
 from seed_assets.storage.frontier.opening import has_died
@@ -83,13 +84,15 @@ class Crawler:
         # A request that waits to be tried again keeps no connection busy.
         resting = min(self._line.fetcher.resting, _MOST_AHEAD)
         room = {host: self._wanted(host) + resting - self._held[host] for host in self._hosts}
-        for lead in self._frontier.claim(self._worker, {host: most for host, most in room.items() if most > 0}):
-            self._held[lead.host] += 1
-            self._tasks.add(asyncio.create_task(self._visit(lead)))
+        leads = self._frontier.claim(self._worker, {host: most for host, most in room.items() if most > 0})
+        for visit, call in self._visitor.plan(leads):
+            self._held[visit.lead.host] += 1
+            self._tasks.add(asyncio.create_task(self._visit(visit, call)))
 
-    async def _visit(self, lead: Lead) -> Visit:
+    async def _visit(self, visit: Visit, call: Call) -> Visit:
+        lead = visit.lead
         try:
-            return await self._visitor.visit(lead)
+            return await self._visitor.visit(visit, call)
         finally:
             self._ended += filter(None, [asyncio.current_task()])
             self._held[lead.host] -= 1

@@ -76,13 +76,15 @@ class Pages(ExitStack):
     def rule_for(self, url: str) -> _Rule:
         return next(rule for rule in self._rules if rule.pattern.search(url))
 
+    def is_extracted(self, url: str) -> bool:
+        return not self._extract or any(pattern.search(url) for pattern in self._extract)
+
     async def read(self, reply: Reply, *, links: bool = True, records: bool = True) -> Content:
         rule = self.rule_for(reply.url)
         # A redirect may add a session's parameter, which would give the row another key in each run.
         if (url := self.identity.stripped(reply.document.url)) != reply.document.url:
             reply = msgspec.structs.replace(reply, document=replace(reply.document, url=url))
-        is_wanted = not self._extract or any(pattern.search(reply.url) for pattern in self._extract)
-        place = rule.place if records and is_wanted else None
+        place = rule.place if records and self.is_extracted(reply.url) else None
         if (place is None and not links) or not self._levels[place or 0].has_content(reply):
             return Content(reply.url, [], [])
         way = self._ways[rule.follow if links else (), place]

@@ -1,6 +1,7 @@
 """One request of a crawl, from its lead to its result, its records and the leads that it gives."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -55,19 +56,25 @@ class Visitor:
         self._page_bytes = min(source.crawl.max_page_size, limits.reply_bytes)
         self._exhausted_in_a_row = Counter[str]()
         self._has_own_follow = "follow" in source.crawl.model_fields_set
+        self._is_side_by_side = source.concurrency > 1
         self._logs_in = isinstance(source.auth, FormLogin)
         self._has_cookie = not self._logs_in and "cookie" in map(str.lower, source.headers)
 
-    async def visit(self, lead: Lead) -> Visit:
-        visit = Visit(lead)
+    def plan(self, leads: Sequence[Lead]) -> list[tuple[Visit, Call]]:
+        planned = [(visit, self._call(visit)) for visit in map(Visit, leads)]
+        self._replies.look_up([call for visit, call in planned if not self._is_down(visit.lead.host)], "page")
+        return planned
+
+    async def visit(self, visit: Visit, call: Call) -> Visit:
+        lead = visit.lead
         if self._has_cookie and lead.parent and is_logout(lead.url):
             _conclude(visit, "skipped", f"{lead.url}: not followed, as it would end the login")
             return visit
         try:
-            if self._exhausted_in_a_row[lead.host] >= GIVE_UP_AFTER:
+            if self._is_down(lead.host):
                 message = f"{lead.url}: not tried, as {GIVE_UP_AFTER} pages of its host in a row had failed"
                 raise FetchError(message, exhausted=True)
-            async with self._replies.opening(self._call(visit), "page") as reply:
+            async with self._replies.opening(call, "page") as reply:
                 self._exhausted_in_a_row[lead.host] = 0
                 if self._is_new(visit, reply):
                     await self._read(visit, reply)
@@ -83,6 +90,9 @@ class Visitor:
             return self._onward(lead, self._scope.shown(result.note or ""))
         content = await self._pages.read(reply, records=False)
         return self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
+
+    def _is_down(self, host: str) -> bool:
+        return self._exhausted_in_a_row[host] >= GIVE_UP_AFTER
 
     def _call(self, visit: Visit) -> Call:
         lead, scope = visit.lead, self._scope
@@ -143,6 +153,9 @@ class Visitor:
             await self._walls.refuse(lead, reply, content)
             visit.pieces = content.pieces
             visit.leads = self._links.leads(content.base_url, content.hrefs, lead.depth + 1, lead.url)
+            if self._is_side_by_side:
+                # A list's link to the next comes last, and the line would be idle while that page is awaited.
+                visit.leads.sort(key=lambda onward: self._pages.is_extracted(onward.url))
             is_dead_end = lead.nesting and self._has_own_follow and not content.hrefs
             follow = " or ".join(self._pages.rule_for(reply.url).follow) if is_dead_end else ""
             _conclude(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from seed_assets.storage import sqlite
+from seed_assets.storage import database, sqlite
 from seed_assets.storage.frontier.protocol import (
     COUNTED,
     Lead,
@@ -46,6 +46,10 @@ WHERE excluded.depth < depth
 _NEXT = f"""
 SELECT place, {_LEAD} FROM requests INDEXED BY waiting WHERE state = 'waiting' AND host = ?
 ORDER BY priority DESC, rank, place LIMIT ?
+"""
+_CLAIM = "UPDATE requests SET state = 'claimed', worker = ? WHERE place IN (SELECT value FROM json_each(?))"
+_FINISH = """
+UPDATE requests SET state = column2, note = column3, page = column4, worker = NULL FROM (VALUES {}) WHERE id = column1
 """
 _PAGE_OF_REMARKS = 10_000
 _LEASE_SECONDS = 60.0
@@ -93,8 +97,7 @@ class SqliteFrontier:
                 way = self._one("SELECT way FROM crawl")
                 rows = sorted(rows, key=lambda row: (-row[4], way * row[6], row[0]))[:left]
             if rows:
-                taken = ((worker, row[0]) for row in rows)
-                db.executemany("UPDATE requests SET state = 'claimed', worker = ? WHERE place = ?", taken)
+                db.execute(_CLAIM, (worker, str([row[0] for row in rows])))
                 self._spend(len(rows))
         return [Lead._make(row[1:]) for row in rows]
 
@@ -111,7 +114,8 @@ class SqliteFrontier:
 
     def finish(self, worker: str, results: Sequence[Result], receipt: bytes) -> None:
         with self._leased(worker) as db:
-            db.executemany("UPDATE requests SET state = ?2, note = ?3, page = ?4, worker = NULL WHERE id = ?1", results)
+            for marks, values in database.in_statements(list({result.id: result for result in results}.values())):
+                db.execute(_FINISH.format(marks), values)
             self._spend(-sum(result.state not in COUNTED for result in results))
             db.execute("INSERT OR REPLACE INTO receipts VALUES (?, ?)", (worker, receipt))
 
