@@ -18,8 +18,8 @@ from pathlib import Path
 import fastexcel
 import msgspec
 import polars as pl
+import turbohtml
 from lxml import etree
-from selectolax.lexbor import LexborHTMLParser
 
 from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
@@ -69,13 +69,13 @@ def feed(start: str, entry: str, end: str) -> Callable[[int], bytes]:
     return lambda count: (start + "".join(map(entry.format_map, records(count))) + end).encode()
 
 
-def lexbor_list(body: bytes) -> object:
+def turbohtml_list(body: bytes) -> object:
     selectors = [spec["selector"] for spec in CSS_FIELDS]
-    return [[item.css_first(css).text() for css in selectors] for item in LexborHTMLParser(body).css("li")]
+    return [[item.select_one(css).text for css in selectors] for item in turbohtml.parse(body).select("li")]
 
 
-def lexbor_table(body: bytes) -> object:
-    return [[cell.text() for cell in row.iter()] for row in LexborHTMLParser(body).css("tr")]
+def turbohtml_table(body: bytes) -> object:
+    return [[cell.text for cell in row.select("td, th")] for row in turbohtml.parse(body).select("tr")]
 
 
 def lxml_items(body: bytes) -> object:
@@ -91,12 +91,12 @@ CASES = {
     "atom": Case(feed('<feed xmlns="http://www.w3.org/2005/Atom">', ATOM_ENTRY, "</feed>"), lxml_items, "feed", {}),
     "html_list": Case(
         markup("<ul>", "<li>{}</li>", '<span class="{name}">{value}</span>'),
-        lexbor_list,
+        turbohtml_list,
         "web_list",
         {"list_selector": "li", "fields": CSS_FIELDS},
     ),
     "html_table": Case(
-        markup("<table><tr><th>" + "<th>".join(NAMES), "<tr>{}</tr>", "<td>{value}</td>"), lexbor_table, "web_table"
+        markup("<table><tr><th>" + "<th>".join(NAMES), "<tr>{}</tr>", "<td>{value}</td>"), turbohtml_table, "web_table"
     ),
     "csv": Case(written("write_csv"), lambda body: pl.read_csv(body, infer_schema=False)),
     "xlsx": Case(written("write_excel"), lambda body: pl.DataFrame(fastexcel.read_excel(body).load_sheet(0))),

@@ -147,8 +147,8 @@ def _seen(source: Source, limits: Limits, document: Document) -> str:
             f", and starts: {one_line(start, 200)}" if kind in ("json", "xml", "csv") else ""
         )
     tree = tree_of(source, limits, document)
-    title, words = (text_of(node) if node else "" for node in (tree.css_first("title"), tree.body))
-    scripts = len(tree.css("script"))
+    title, words = (text_of(node) if node else "" for node in (tree.select_one("title"), tree.select_one("body")))
+    scripts = len(tree.select("script"))
     advice = (
         " Its content may be drawn by a script: give the URL of the JSON that it loads, or write a source with "
         "`render: true`."

@@ -14,6 +14,7 @@ from seed_assets.errors import SourceError
 BLOCK_BYTES = 2**20
 
 _MULTIBYTE = ("gbk", "gb18030", "big5hkscs", "cp932", "euc_jp", "cp949")
+_ESCAPE = 0x1B  # One byte is found far sooner than three.
 _ASCII = bytes(range(128))
 _UNASSIGNED = re.compile("[\ue000-\uf8ff\ufffd]")
 _THREE_BYTES = re.compile(rb"[\xe0-\xef][\x80-\xbf]{2}")
@@ -21,8 +22,15 @@ _THREE_BYTES = re.compile(rb"[\xe0-\xef][\x80-\xbf]{2}")
 
 def decode(body: bytes, content_type: str | None, source_encoding: str | None, markup: bool) -> str:
     """The text, without a byte order mark. `markup` is whether `<meta>` or `<?xml?>` may declare the encoding."""
+    try:
+        text = body.decode()
+    except UnicodeDecodeError:
+        text = None
     # The line end tells a last accented letter from the first byte of a character that a sample has cut.
-    encoding = encoding_of(body if body[-1:].isascii() else body + b"\n", content_type, source_encoding, markup)
+    sample = body[:4096] if text and text.isascii() else body if body[-1:].isascii() else body + b"\n"
+    encoding = encoding_of(sample, content_type, source_encoding, markup, is_utf8=text is not None)
+    if encoding == "utf-8" and text is not None:
+        return text
     return body.decode(encoding, "replace") if encoding.startswith("utf") else to_unicode(body, encoding)
 
 
@@ -52,21 +60,23 @@ def utf8_blocks(path: Path, content_type: str | None, source_encoding: str | Non
             block = file.read(BLOCK_BYTES)
 
 
-def encoding_of(sample: bytes, content_type: str | None, source_encoding: str | None, markup: bool = False) -> str:
-    """The Python codec for a body that starts with `sample`. It is `utf-8-sig` or `utf-16` where there is a mark."""
-    if (marked := json.detect_encoding(sample)) != "utf-8":
+def encoding_of(
+    sample: bytes, content_type: str | None, source_encoding: str | None, markup: bool = False, is_utf8: bool = False
+) -> str:
+    """The Python codec for a body that starts with `sample`. `is_utf8` says that it is known to be valid as that."""
+    if marked := marked_encoding(sample):
         return marked
     if source_encoding:
         return _widest(_codec(source_encoding))
     if sample.isascii():
-        return "iso2022_jp" if b"\x1b$B" in sample[:4096] else "utf-8"
+        return "iso2022_jp" if _ESCAPE in sample and b"\x1b$B" in sample[:4096] else "utf-8"
     if len(sample) > BLOCK_BYTES:
         start = next(at for at in range(0, len(sample), 4096) if not sample[at : at + 4096].isascii())
         sample = sample[: min(start, 4096)] + sample[start : start + BLOCK_BYTES]
     sample = sample.lstrip() if markup else _undeclared(sample)
     declared = html_encoding(content_type, sample)
     # Legacy text is next to never valid UTF-8, but a word or two of Chinese can pass for two-byte letters.
-    if _fits(sample, "utf-8") and (declared not in _MULTIBYTE or _THREE_BYTES.search(sample)):
+    if (is_utf8 or _fits(sample, "utf-8")) and (declared not in _MULTIBYTE or _THREE_BYTES.search(sample)):
         return "utf-8"
     claims = list(dict.fromkeys([declared, html_body_declared_encoding(sample) or declared]))
     # Any bytes fit Latin-1, which servers say of pages that they know nothing about. Nearly all of GBK fits Big5.
@@ -79,6 +89,13 @@ def encoding_of(sample: bytes, content_type: str | None, source_encoding: str | 
     if fitting:
         return _widest(detected if detected in fitting and detected in _MULTIBYTE else fitting[0])
     return declared if declared == "cp1252" and detected not in _MULTIBYTE else _widest(detected)
+
+
+def marked_encoding(head: bytes) -> str | None:
+    """`utf-8-sig`, `utf-16` and the like, where a byte order mark or the zeros of a wide encoding tell it."""
+    if (start := head[:2]).isascii() and 0 not in start:
+        return None
+    return None if (encoding := json.detect_encoding(head)) == "utf-8" else encoding
 
 
 def _undeclared(sample: bytes) -> bytes:

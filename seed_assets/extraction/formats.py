@@ -1,11 +1,11 @@
 """Tells a body's format from its first bytes, with its name and content type only to settle doubts."""
 
-import json
 import re
 from pathlib import Path
 from typing import Literal
 
 from seed_assets.errors import SourceError
+from seed_assets.extraction.decoding import marked_encoding
 from seed_assets.extraction.names import alike
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reading import Reading
@@ -20,6 +20,7 @@ _MAGIC: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
+_PACKED = re.compile(b"|".join(map(re.escape, _MAGIC)))
 _UNREADABLE = re.compile(rb"%PDF-|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|\x89PNG|\xff\xd8\xff|GIF8.a")
 _JSON = re.compile(
     rb'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$|(?:-?\d[\d.eE+-]*|true|false|null|NaN)\s*(?:,|\]\s*$|\]\s*\[))'
@@ -50,23 +51,25 @@ def root_of(head: bytes) -> bytes:
 
 def format_of(document: Document, name: str, reading: Reading) -> Format:
     head = head_of(document.body)
-    if packed := _MAGIC.get(head[:3]) or _MAGIC.get(head[:4]) or _MAGIC.get(head[:5]):
-        return packed
-    if (encoding := json.detect_encoding(head)) != "utf-8":
+    if packed := _PACKED.match(head):
+        return _MAGIC[packed[0]]
+    if encoding := marked_encoding(head):
         head = head.decode(encoding, "replace").encode()
-    if _UNREADABLE.match(head) or head.count(0, 0, 1024) > 16:
+    if _UNREADABLE.match(head) or (0 in head[:1024] and head.count(0, 0, 1024) > 16):
         raise SourceError(
             f"the body is not JSON, HTML, XML, CSV, XLSX or Parquet, nor a gzip or zip of one: it starts {head[:8]!r}"
         )
     head = head.lstrip()
-    if reading.rule.layout == "lines" and root_of(head).lower() != b"html":
+    if (root := root_of(head).lower()) == b"html":
+        return "html"
+    if reading.rule.layout == "lines":
         return "csv"
     if not head and isinstance(document.body, bytes) and len(document.body) <= _HEAD_BYTES:
         raise SourceError("the body is empty")
     claimed = (document.content_type or "").partition(";")[0].lower()
     is_page = reading.source.source_type in ("web_list", "web_table")
     if head.startswith(b"<") and b">" in head:
-        return _markup(head, claimed, is_page)
+        return _markup(head, root, claimed, is_page)
     suffix = suffix_of(name)
     says_lines = suffix in ("jsonl", "ndjson") or "ndjson" in claimed or "jsonl" in claimed
     says_table = suffix in ("csv", "tsv", "xlsx", "xls", "parquet") or "csv" in claimed or "separated" in claimed
@@ -85,9 +88,8 @@ def format_of(document: Document, name: str, reading: Reading) -> Format:
     return _plain_text(head, "json" in claimed + suffix, says_lines, says_table, reading)
 
 
-def _markup(head: bytes, claimed: str, is_page: bool) -> Format:
-    root = root_of(head).lower()
-    if root == b"html" or (is_page and root in (b"body", b"div", b"ul")):
+def _markup(head: bytes, root: bytes, claimed: str, is_page: bool) -> Format:
+    if is_page and root in (b"body", b"div", b"ul"):
         return "html"
     says_xml = head.startswith(b"<?xml") or ("xml" in claimed and "html" not in claimed)
     if says_xml or root in (b"rss", b"feed", b"rdf:rdf"):

@@ -9,7 +9,7 @@ from seed_assets.config.settings import Limits
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import origin_fields
-from seed_assets.extraction.decoding import as_utf8
+from seed_assets.extraction.decoding import as_utf8, decode
 from seed_assets.extraction.names import NestedNames
 from seed_assets.extraction.page import Document
 
@@ -27,6 +27,15 @@ class Reading:
         return tuple(field for field in self.rule.fields if field.is_extracted)
 
     @cached_property
+    def field_names(self) -> frozenset[str]:
+        return frozenset(field.name for field in self.fields)
+
+    @cached_property
+    def field_selectors(self) -> tuple[str, ...]:
+        """Those that the rule spells out."""
+        return tuple(selector for field in self.fields for selector in field.selector)
+
+    @cached_property
     def origins(self) -> frozenset[str]:
         return origin_fields(self.fields)
 
@@ -36,12 +45,17 @@ class Reading:
 
     def whole(self, document: Document, markup: bool) -> bytes:
         """The body in memory, as UTF-8."""
-        body = document.body
-        if isinstance(body, Path):
-            if body.stat().st_size > self.limits.reply_bytes:
-                raise self.too_large()
-            body = body.read_bytes()
-        return as_utf8(body, document.content_type, self.source.source_encoding, markup)
+        return as_utf8(self._loaded(document.body), document.content_type, self.source.source_encoding, markup)
+
+    def markup(self, document: Document) -> str:
+        return decode(self._loaded(document.body), document.content_type, self.source.source_encoding, True)
+
+    def _loaded(self, body: bytes | Path) -> bytes:
+        if not isinstance(body, Path):
+            return body
+        if body.stat().st_size > self.limits.reply_bytes:
+            raise self.too_large()
+        return body.read_bytes()
 
     def too_large(self) -> SourceError:
         return SourceError(

@@ -2,7 +2,7 @@ import re
 from datetime import date, timedelta
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
+import turbohtml
 
 from seed_assets.datasets.report.drawing import figure, percent
 from tests.support.datasets import built, result_of, store, text_of
@@ -10,7 +10,7 @@ from tests.support.folder import fields
 
 
 def words(folder, result):
-    return " ".join(LexborHTMLParser(text_of(folder, result, "report")).body.text(separator=" ").split())
+    return " ".join(" ".join(turbohtml.parse(text_of(folder, result, "report")).select_one("body").strings).split())
 
 
 def test_collected_text_stays_text_and_nothing_is_fetched(folder):
@@ -18,8 +18,8 @@ def test_collected_text_stays_text_and_nothing_is_fetched(folder):
     rule = {"fields": fields(**{"who": "string", "<b>n": {"selector": "n", "type": "int"}})}
     store(folder, "a", f"who,n\n{markup},1\n北京,{markup}\n", parse_rule=rule, key=["who"], target_dataset="d")
     result = built(folder, "d", group_by=["who"], description="<script>go()</script>", impute={})
-    page = LexborHTMLParser(text_of(folder, result, "report"))
-    assert not page.css("img, script, link, [src], [href], [onerror]")
+    page = turbohtml.parse(text_of(folder, result, "report"))
+    assert not page.select("img, script, link, [src], [href], [onerror]")
     assert all(text in words(folder, result) for text in (markup, "北京", "<b>n", "<script>go()</script>"))
 
 
@@ -49,8 +49,8 @@ def test_charts_mark_trends_and_outliers_and_their_data_is_in_the_result(folder)
     assert spread["max_at"] == "2024-01-31, A"
     assert (v["trend"]["direction"], v["outliers"], w["trend"]["direction"]) == ("rising", ["2024-01-31"], None)
     assert charts["groups"]["fields"]["w"]["outliers"] == ["F"]
-    page = LexborHTMLParser(text_of(folder, result, "report"))
-    assert page.css("rect.far") and page.css("circle.far") and page.css("i.far")
+    page = turbohtml.parse(text_of(folder, result, "report"))
+    assert page.select("rect.far") and page.select("circle.far") and page.select("i.far")
 
 
 @pytest.mark.parametrize(

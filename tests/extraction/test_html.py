@@ -22,6 +22,9 @@ opened = partial(reading.opened, kind="web_list")
         ("10<sup>3</sup> 1<sup>st</sup>", "10³ 1st"),
         ("<script>x()</script>", ""),
         ("<ul><li>a<li>b", "a b"),
+        ("a<template><template>b</template>c</template>", "a"),
+        ('a<?php echo "b ?>c', "ac"),
+        ("<svg>10<sup>3</sup><td>0", "10³0"),
     ],
 )
 def test_text_reads_as_it_does_on_the_page(inside, text):
@@ -50,6 +53,9 @@ def test_a_script_that_is_asked_for_is_exact():
         ("section a", [None, None]),
         ("+ p", ["after", None]),
         ("+ p b", ["after", None]),
+        ("+ p p", [None, None]),
+        ("+ hr + i:contains(last)", [None, "last"]),
+        ({"selector": ":scope", "attr": "id"}, ["i1", None]),
         ("~ hr + i", [None, "last"]),
         ('a:contains("tw")', [None, "two"]),
         ("a:contains(one) + span", ["x", None]),
@@ -68,9 +74,37 @@ def test_selectors_are_relative_to_the_record(field, values):
     assert read(page, {"v": field}, list_selector=".item") == {"v": values}
 
 
+@pytest.mark.parametrize(
+    ("selector", "ids"),
+    [
+        ("p:empty", ["void"]),
+        ("p:blank", ["void", "space"]),
+        ("p:not(:blank)", ["full"]),
+        ("[title=':empty']", ["full"]),
+        ("a:link", ["link"]),
+        (":any-link", ["link"]),
+        ('svg[viewBox="0 0 8 8"]', ["icon"]),
+        ("[viewBox]", ["icon", "logo"]),
+        ("[onClick]", ["anchor"]),
+        ("input:read-only", ["token"]),
+        ("html:only-child", ["page"]),
+        ("template p", None),
+    ],
+)
+def test_selectors_match_as_in_a_browser(selector, ids):
+    page = """<html id=page><p id=void><!-- --></p><p id=space> </p><p id=full title=:empty>x</p>
+        <svg id=icon viewBox="0 0 8 8"></svg><svg id=logo viewBox="0 0 9 9"></svg><input id=token type=hidden>
+        <template><p id=unseen>x</p></template><a id=anchor onclick=go()></a><a id=link href=/></a>"""
+    assert read(page, {"v": {"selector": selector, "attr": "id", "all": True}}) == {"v": [ids]}
+
+
 def test_a_record_may_be_the_element_that_a_field_names():
     fields = {"v": {"selector": "a", "attr": "href"}}
     assert read("<a href=1>x</a><a href=2>y</a>", fields, list_selector="a") == {"v": ["1", "2"]}
+
+
+def test_a_link_that_is_left_open_does_not_enter_a_text_area():
+    assert opened("<p><a href=1>x</p><textarea>y</textarea>").values("a") == ["x"]
 
 
 def test_rows_that_come_without_their_table_are_kept():
@@ -103,7 +137,7 @@ def test_no_match_is_an_error_on_a_first_page_only():
 
 
 @pytest.mark.parametrize(
-    ("selector", "advice"), [("a[", ""), ("a::attr(href)", "`attr`"), ("//a", "XPath"), ("a,", "")]
+    ("selector", "advice"), [("a[", ""), ("a::attr(href)", "`attr`"), ("//a", "XPath"), ("a,", ""), ("a[href", "")]
 )
 def test_a_bad_selector_names_its_field(selector, advice):
     with pytest.raises(SourceError, match=f'field "v".*not a CSS selector.*{advice}'):
@@ -121,6 +155,18 @@ def test_links_and_their_base():
 
 def test_many_records_that_leave_a_tag_open_are_not_deep():
     assert opened("<ul>" + "<li><span>x" * 11_000).value("li") == "x"
+
+
+@pytest.mark.parametrize("start", ["", "<table><tr>"])
+def test_records_that_nest_are_read_whole_or_refused(start):
+    def numbers(count):
+        page = "<body>" + start + "".join(f"<div><b>{n}</b>" for n in range(count))
+        return read(page, {"v": "b"}, list_selector="div")["v"]
+
+    assert numbers(497) == [str(n) for n in range(497)]
+    for count in (498, 509, 600):
+        with pytest.raises(SourceError, match="nested more than 500"):
+            numbers(count)
 
 
 @pytest.mark.parametrize("tag", ["<div>", "<font size=1>", "<ul><li>"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Axis, Element, Node, Text
 
 from seed_assets.extraction.html.text import text_of
 
@@ -30,25 +30,27 @@ _MODULE = re.compile(r"([A-Za-z][\w-]*?__)(?=[\w-]*[A-Z\d])[\w-]{5,8}")
 _ROLES = ("itemprop", "data-testid", "data-test", "data-field")
 
 
-def tag_of(node: LexborNode) -> str:
-    return node.tag if node.tag and _TAG.fullmatch(node.tag) else "*"
+def tag_of(node: Element) -> str:
+    return node.tag if _TAG.fullmatch(node.tag) else "*"
 
 
-def children(node: LexborNode) -> list[LexborNode]:
-    return [child for child in node.iter() if child.is_element_node and child.tag not in UNSEEN]
+def children(node: Element) -> list[Element]:
+    return [child for child in node if isinstance(child, Element) and child.tag not in UNSEEN]
 
 
-def ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    while (parent := node.parent) is not None and parent.is_element_node:
-        yield parent
-        node = parent
+def ancestors(node: Element) -> Iterator[Element]:
+    return (above for above in node.ancestors if isinstance(above, Element))
 
 
-def marks(node: LexborNode) -> tuple[str, ...]:
+def own_texts(node: Element) -> list[str]:
+    """The texts that stand between its children."""
+    return [child.data for child in node if isinstance(child, Text)]
+
+
+def marks(node: Element) -> tuple[str, ...]:
     """The attributes and classes that say what an element is, rather than how it looks, as CSS."""
-    attributes = node.attributes
-    roles = [f'[{name}="{value}"]' for name in _ROLES if _is_lasting(value := attributes.get(name) or "")]
-    return (*roles, *_classes(attributes.get("class") or ""))
+    roles = [f'[{name}="{value}"]' for name in _ROLES if _is_lasting(value := node.attr(name) or "")]
+    return (*roles, *_classes(node.attr("class") or ""))
 
 
 @lru_cache(maxsize=4096)
@@ -66,27 +68,24 @@ def _is_lasting(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name)) and not _GENERATED.fullmatch(name)
 
 
-def any_classes(node: LexborNode) -> list[str]:
-    return [f".{name}" for name in (node.attributes.get("class") or "").split() if _IDENTIFIER.fullmatch(name)]
+def any_classes(node: Element) -> list[str]:
+    return [f".{name}" for name in (node.attr("class") or "").split() if _IDENTIFIER.fullmatch(name)]
 
 
-def names_for(node: LexborNode) -> list[str]:
+def names_for(node: Element) -> list[str]:
     """Compound selectors that match it by a name of its own."""
-    own = [f"#{id}"] if _is_lasting(id := node.attributes.get("id") or "") else []
+    own = [f"#{id}"] if _is_lasting(id := node.attr("id") or "") else []
     landmark = [tag_of(node)] if node.tag in ("main", "article", "body") else []
     return [*own, *(tag_of(node) + mark for mark in marks(node)[:3]), *landmark]
 
 
-def step(node: LexborNode) -> str:
+def step(node: Element) -> str:
     """By position among its siblings."""
-    position, sibling = 1, node.prev
-    while sibling is not None:
-        position += sibling.tag == node.tag
-        sibling = sibling.prev
+    position = 1 + len(node.find_all(node.tag, axis=Axis.PREVIOUS_SIBLINGS))
     return f"{tag_of(node)}:nth-of-type({position})"
 
 
-def in_page(node: LexborNode) -> Iterator[str]:
+def in_page(node: Element) -> Iterator[str]:
     """Selectors that match it in its page, and maybe others like it. The last matches it alone."""
     yield from names_for(node)
     plain, exact = tag_of(node), step(node)
@@ -103,15 +102,15 @@ def in_page(node: LexborNode) -> Iterator[str]:
     yield from by_position
 
 
-def in_record(node: LexborNode, record: LexborNode, beside: bool = False) -> Iterator[str]:
+def in_record(node: Element, record: Element, beside: bool = False) -> Iterator[str]:
     """Selectors that match it from its record. `beside` says that `record` is the sibling that follows the real one."""
     lead = f"+ {tag_of(record)} " if beside else ""
-    if node.mem_id == record.mem_id:
+    if node == record:
         yield lead.strip() or "."
         return
     path = [node]
     for above in ancestors(node):
-        if above.mem_id == record.mem_id:
+        if above == record:
             break
         path.insert(0, above)
     tag, own = tag_of(node), marks(node)
@@ -125,17 +124,19 @@ def in_record(node: LexborNode, record: LexborNode, beside: bool = False) -> Ite
     yield from dict.fromkeys(lead + selector for selector in [*loose, *("> " + " > ".join(steps) for steps in paths)])
 
 
-def label_of(node: LexborNode) -> LexborNode | None:
+def label_of(node: Element) -> Element | None:
     """The `th`, `dt` or "Price:" that stands just before a value."""
-    before = node.prev
-    while before is not None and not before.is_element_node and not (before.text_content or "").strip():
-        before = before.prev
-    if before is None or not before.is_element_node or not re.fullmatch(r"[^\W\d][\w .:：/()-]{0,40}", text_of(before)):
+    before = next(filter(_shows, node.previous_siblings), None)
+    if not isinstance(before, Element) or not re.fullmatch(r"[^\W\d][\w .:：/()-]{0,40}", text_of(before)):
         return None
     is_label = (before.tag, node.tag) in (("th", "td"), ("dt", "dd")) or text_of(before).endswith((":", "："))
     return before if is_label else None
 
 
-def _labelled(node: LexborNode) -> Iterator[str]:
+def _shows(node: Node) -> bool:
+    return isinstance(node, Element) or (isinstance(node, Text) and bool(node.data.strip()))
+
+
+def _labelled(node: Element) -> Iterator[str]:
     if (label := label_of(node)) is not None:
         yield f'{tag_of(label)}:contains("{text_of(label)}") + {tag_of(node)}'

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element
 
 from seed_assets.drafting.candidates import Keys
 from seed_assets.drafting.columns import DAY
@@ -13,6 +13,7 @@ from seed_assets.drafting.html.records import companions, spread
 from seed_assets.drafting.html.slots import HEADINGS, IDS, IMAGE_SOURCES, TELLING, Slot, label_text, slots_of, value_of
 from seed_assets.extraction.html.selectors import find_in, parse
 from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.html.tree import Tree
 from seed_assets.extraction.names import snake_case, unique_names
 
 MOST_FIELDS = 30
@@ -22,7 +23,7 @@ _BY_TAG |= {"del": "was", "s": "was", "ins": "now"}
 _VAGUE = re.compile(r".{1,2}|item|inner|wrap(per)?|cell|col|row|box|link|value|info|meta|body|internal|reference|pre")
 
 
-def fields_of(tree: LexborHTMLParser, records: Sequence[LexborNode]) -> list[Keys]:
+def fields_of(tree: Tree, records: Sequence[Element]) -> list[Keys]:
     sampled = spread(records, _SAMPLED)
     besides = companions(records, sampled)
     found: list[tuple[Slot, Keys]] = []
@@ -51,21 +52,17 @@ def _date_in_text(found: Sequence[tuple[Slot, Keys]]) -> list[Keys]:
     return []
 
 
-def _reading(
-    tree: LexborHTMLParser, records: Sequence[LexborNode], besides: Sequence[LexborNode | None], slot: Slot
-) -> Keys | None:
+def _reading(tree: Tree, records: Sequence[Element], besides: Sequence[Element | None], slot: Slot) -> Keys | None:
     """The first selector that finds the slot in every record, and the least elsewhere."""
     at, nodes = next(iter(slot.nodes.items()))
     is_list = any(len(found) > 1 for found in slot.nodes.values())
     wanted = slot.values()
     best: tuple[int, str] | None = None
     for selector in in_record(nodes[0], besides[at] or records[at] if slot.beside else records[at], slot.beside):
-        matches = (
-            [[record] for record in records] if selector == "." else find_in(tree, records, parse(selector), False)
-        )
+        matches = [[record] for record in records] if selector == "." else find_in(tree, records, parse(selector))
         misses = 0
         for position, found in enumerate(matches):
-            values = tuple(value_of(node, slot.attr) for node in found if not slot.attr or slot.attr in node.attributes)
+            values = tuple(value_of(node, slot.attr) for node in found if not slot.attr or slot.attr in node.attrs)
             values = tuple(filter(None, values if is_list else values[:1]))
             misses += values != wanted.get(position, ())
         if best is None or misses < best[0]:
@@ -80,7 +77,7 @@ def _reading(
     )
 
 
-def _names(slots: Sequence[Slot], records: Sequence[LexborNode]) -> list[str]:
+def _names(slots: Sequence[Slot], records: Sequence[Element]) -> list[str]:
     """A name that starts with `text` is left for the field's type to improve on."""
     names = [_own_name(slot, records) for slot in slots]
     texts = [at for at, slot in enumerate(slots) if slot.attr in (None, "title") and 2 * len(slot.nodes) > len(records)]
@@ -100,8 +97,8 @@ def _names(slots: Sequence[Slot], records: Sequence[LexborNode]) -> list[str]:
         names[main] = "name" if names[main] == "name" else "title"
     links = [at for at, slot in enumerate(slots) if slot.attr == "href"]
     for at in links:
-        inside = {node.mem_id for node in slots[at].first.traverse()}
-        owner = next((names[other] for other in texts if slots[other].first.mem_id in inside), names[at])
+        inside = set(slots[at].first.iter_elements(include_self=True))
+        owner = next((names[other] for other in texts if slots[other].first in inside), names[at])
         names[at] = f"{owner}_link"
     own = [at for at in links if all(len(found) == 1 for found in slots[at].nodes.values())]
     if own:
@@ -112,7 +109,7 @@ def _names(slots: Sequence[Slot], records: Sequence[LexborNode]) -> list[str]:
     return unique_names(names)
 
 
-def _own_name(slot: Slot, records: Sequence[LexborNode]) -> str:
+def _own_name(slot: Slot, records: Sequence[Element]) -> str:
     node = slot.first
     if slot.attr in IMAGE_SOURCES:
         return "image"
@@ -123,7 +120,7 @@ def _own_name(slot: Slot, records: Sequence[LexborNode]) -> str:
     record = records[next(iter(slot.nodes))]
     common = set(snake_case(" ".join(map(_word, marks(record)))).split("_"))
     for holder in (node, *islice(ancestors(node), 2)):
-        if holder.mem_id == record.mem_id or (holder is not node and text_of(holder) != text_of(node)):
+        if holder == record or (holder is not node and text_of(holder) != text_of(node)):
             break
         for mark in sorted(marks(holder), key=lambda mark: not re.search(TELLING, mark)):
             words = [word for word in snake_case(_word(mark)).split("_") if word not in common and word != "color"]
@@ -131,7 +128,7 @@ def _own_name(slot: Slot, records: Sequence[LexborNode]) -> str:
             name = "_".join(telling if len(telling) == 1 and len(words) > 2 else words[-2:])
             if name and not _VAGUE.fullmatch(name):
                 return name
-    return _BY_TAG.get(node.tag or "", "text")
+    return _BY_TAG.get(node.tag, "text")
 
 
 def _word(mark: str) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser
-
 from seed_assets.drafting.candidates import Candidate
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.html.tree import Tree
 
 # The other links sort the index, or lead up from it.
 _ENTRIES = 'pre > a[href]:not([href^="?"]):not([href^="/"]):not([href^="../"])'
@@ -16,8 +15,8 @@ _NOTE = (
 )
 
 
-def candidates(tree: LexborHTMLParser) -> Iterator[Candidate]:
-    title, entries = tree.css_first("title"), find(tree, parse(_ENTRIES))
+def candidates(tree: Tree) -> Iterator[Candidate]:
+    title, entries = tree.select_one("title"), find(tree, parse(_ENTRIES))
     if entries and title is not None and text_of(title).startswith("Index of "):
         # A link's own text is cut short where the name is long.
         rule = {"list_selector": _ENTRIES, "fields": [{"name": "link", "selector": ".", "attr": "href", "type": "url"}]}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from statistics import median
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element
 
 from seed_assets.config.rule import ParseRule
 from seed_assets.config.settings import Limits
@@ -19,10 +19,10 @@ from seed_assets.drafting.html.fields import fields_of
 from seed_assets.drafting.html.records import groups, is_surrounding, spread, weigh
 from seed_assets.drafting.sampling import read
 from seed_assets.errors import SourceError
-from seed_assets.extraction.html.depth import refuse_deep
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.tables import table_of
 from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.html.tree import Tree, parse_page
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reading import Reading
 
@@ -32,33 +32,31 @@ _SETTINGS = re.compile(r"nav|menu|footer|breadcrumb|locale|routes|config", re.IG
 _ASSIGNED = re.compile(r"""([\w$]{3,})["'\]]*\s*=\s*(?:JSON\.parse\(|[\[{]\s*[\[{"])""")
 
 
-def tree_of(source: Source, limits: Limits, document: Document) -> LexborHTMLParser:
-    body = Reading(source, ParseRule(), limits).whole(document, markup=True)
-    refuse_deep(body)
-    return LexborHTMLParser(body)
+def tree_of(source: Source, limits: Limits, document: Document) -> Tree:
+    return parse_page(Reading(source, ParseRule(), limits).markup(document))
 
 
 def candidates(source: Source, limits: Limits, document: Document) -> list[Candidate]:
     tree = tree_of(source, limits, document)
-    tables = [table for table in tree.css("table") if _holds_data(table)]
+    tables = [table for table in tree.select("table") if _holds_data(table)]
     tables = sorted(tables, key=lambda table: -len(_rows(table)))[:_MOST_TABLES]
     found = [
         *(as_read for table in _tables(tree, tables) for as_read in _as_read(source, limits, document, table)),
-        *_lists(tree, {table.mem_id for table in tables}),
+        *_lists(tree, set(tables)),
         *listings.candidates(tree),
     ]
     shown = max((candidate.count for candidate in found if not candidate.doubt), default=0)
     # What a page shows is surer to be its content than what its scripts hold, unless they hold more of it.
     for candidate in _embedded(tree, source, limits, document):
-        is_minor = candidate.count < 5 and tree.body is not None and len(text_of(tree.body)) > 3000
+        is_minor = candidate.count < 5 and (body := tree.select_one("body")) is not None and len(text_of(body)) > 3000
         doubt = "it is a small part of the page" if is_minor else candidate.doubt
         found.append(replace(candidate, score=candidate.score * (1 if candidate.count > shown else 0.1), doubt=doubt))
     return found
 
 
-def _lists(tree: LexborHTMLParser, tables: set[int]) -> Iterator[Candidate]:
+def _lists(tree: Tree, tables: set[Element]) -> Iterator[Candidate]:
     for group in groups(tree):
-        if table_of(group.records[0]).mem_id not in tables and (fields := fields_of(tree, group.records)):
+        if table_of(group.records[0]) not in tables and (fields := fields_of(tree, group.records)):
             rule = {"list_selector": group.selectors[0], "fields": fields}
             example = next(filter(None, map(text_of, group.records)), "")
             yield Candidate(
@@ -66,33 +64,33 @@ def _lists(tree: LexborHTMLParser, tables: set[int]) -> Iterator[Candidate]:
             )
 
 
-def _rows(table: LexborNode) -> list[LexborNode]:
+def _rows(table: Element) -> list[Element]:
     return [row for group in children(table) for row in children(group) if row.tag == "tr"]
 
 
-def _holds_data(table: LexborNode) -> bool:
+def _holds_data(table: Element) -> bool:
     """Rather than laying out the page, or a list of links that has no header."""
     rows = [row for row in _rows(table) if len(children(row)) > 1]
-    if not rows or len(_rows(table)) < 2 or table.attributes.get("role") == "presentation":
+    if not rows or len(_rows(table)) < 2 or table.attr("role") == "presentation":
         return False
     if any(cell.tag == "th" for row in _rows(table)[:5] for cell in children(row)):
         return True
-    linked = [row.css_first("a[href]") is not None for row in spread(rows)]
-    is_layout = 2 * sum(row.css_first("table table table, ul, form, h1, h2") is not None for row in rows) >= len(rows)
+    linked = [row.select_one("a[href]") is not None for row in spread(rows)]
+    is_layout = 2 * sum(row.select_one("table table table, ul, form, h1, h2") is not None for row in rows) >= len(rows)
     filled = [sum(bool(text_of(cell)) for cell in children(row)) for row in spread(rows)]
     has_header = not linked[0] and filled[0] >= max(2, median(filled) - 1)
     return not is_layout and (has_header or 2 * sum(linked) <= len(linked))
 
 
-def _tables(tree: LexborHTMLParser, tables: list[LexborNode]) -> Iterator[Candidate]:
+def _tables(tree: Tree, tables: list[Element]) -> Iterator[Candidate]:
     for table in tables:
-        alike = {other.mem_id for other in tables if _heading(other) == _heading(table)}
-        matches = {selector: {node.mem_id for node in find(tree, parse(selector))} for selector in in_page(table)}
+        alike = {other for other in tables if _heading(other) == _heading(table)}
+        matches = {selector: set(find(tree, parse(selector))) for selector in in_page(table)}
         # Tables under one header are parts of one, and are read together.
-        parts = [name for name, ids in matches.items() if ids == alike and len(ids) > 1]
-        alone = [name for name, ids in matches.items() if ids == {table.mem_id}]
-        rows = [row for other in tables if other is table or (parts and other.mem_id in alike) for row in _rows(other)]
-        body = [row for row in rows if row.css_first("td") is not None] or rows
+        parts = [name for name, nodes in matches.items() if nodes == alike and len(nodes) > 1]
+        alone = [name for name, nodes in matches.items() if nodes == {table}]
+        rows = [row for other in tables if other is table or (parts and other in alike) for row in _rows(other)]
+        body = [row for row in rows if row.select_one("td") is not None] or rows
         if names := parts or alone:
             doubt = "it is in the page's menus or margins" if is_surrounding(table) else None
             rule = {"list_selector": names[0]}
@@ -112,12 +110,12 @@ def _as_read(source: Source, limits: Limits, document: Document, table: Candidat
             return
 
 
-def _heading(table: LexborNode) -> str:
+def _heading(table: Element) -> str:
     return text_of(_rows(table)[0])
 
 
-def _embedded(tree: LexborHTMLParser, source: Source, limits: Limits, document: Document) -> Iterator[Candidate]:
-    scripts = sorted(tree.css("script:not([src])"), key=lambda script: -len(script.text()))
+def _embedded(tree: Tree, source: Source, limits: Limits, document: Document) -> Iterator[Candidate]:
+    scripts = sorted(tree.select("script:not([src])"), key=lambda script: -len(script.text))
     selectors = dict.fromkeys(filter(None, map(_script_selector, scripts)))
     for selector in list(selectors)[:_MOST_SCRIPTS]:
         with suppress(SourceError):
@@ -128,11 +126,11 @@ def _embedded(tree: LexborHTMLParser, source: Source, limits: Limits, document: 
                     yield replace(found, doubt="it seems to be the page's own settings" if is_menu else found.doubt)
 
 
-def _script_selector(script: LexborNode) -> str | None:
-    kind = (script.attributes.get("type") or "").lower()
-    if kind == "application/ld+json" and (subject := re.search(r'"@type"\s*:\s*"(\w+)"', script.text())):
+def _script_selector(script: Element) -> str | None:
+    kind = (script.attr("type") or "").lower()
+    if kind == "application/ld+json" and (subject := re.search(r'"@type"\s*:\s*"(\w+)"', script.text)):
         return None if subject[1] == "BreadcrumbList" else f'script:contains("{subject[1]}")[type="{kind}"]'
     if re.fullmatch(r"[\w/+.-]*json", kind):
         return next((f"script{name}" for name in names_for(script) if name[0] == "#"), f'script[type="{kind}"]')
-    assigned = _ASSIGNED.search(script.text())
+    assigned = _ASSIGNED.search(script.text)
     return f'script:contains("{assigned[1]}")' if assigned else None

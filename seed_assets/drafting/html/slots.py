@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
-from seed_assets.drafting.html.css import ancestors, children, label_of, marks
+from seed_assets.drafting.html.css import ancestors, children, label_of, marks, own_texts
 from seed_assets.extraction.html.text import text_of
 from seed_assets.fetching.links import leads_away
 
@@ -29,33 +29,33 @@ class Slot:
 
     attr: str | None
     beside: bool
-    nodes: dict[int, list[LexborNode]] = field(default_factory=dict)  # by the record's position
+    nodes: dict[int, list[Element]] = field(default_factory=dict)  # by the record's position
 
     @property
-    def first(self) -> LexborNode:
+    def first(self) -> Element:
         return next(iter(self.nodes.values()))[0]
 
     def values(self) -> dict[int, tuple[str, ...]]:
         return {at: tuple(value_of(node, self.attr) for node in nodes) for at, nodes in self.nodes.items()}
 
 
-def slots_of(records: Sequence[LexborNode], besides: Sequence[LexborNode | None]) -> list[Slot]:
+def slots_of(records: Sequence[Element], besides: Sequence[Element | None]) -> list[Slot]:
     return _informative(_slots(records, besides), len(records))
 
 
-def value_of(node: LexborNode, attr: str | None) -> str:
-    return (node.attributes.get(attr) or "").strip() if attr else text_of(node)
+def value_of(node: Element, attr: str | None) -> str:
+    return (node.attr(attr) or "").strip() if attr else text_of(node)
 
 
-def label_text(node: LexborNode) -> str:
+def label_text(node: Element) -> str:
     return "" if (label := label_of(node)) is None else text_of(label)
 
 
-def _slots(records: Sequence[LexborNode], besides: Sequence[LexborNode | None]) -> list[Slot]:
+def _slots(records: Sequence[Element], besides: Sequence[Element | None]) -> list[Slot]:
     usual = Counter(
         mark
         for record in records
-        for mark in {m for n in islice(record.traverse(), 200) for m in (*marks(n), label_text(n))}
+        for mark in {m for n in (record, *islice(record.iter_elements(), 199)) for m in (*marks(n), label_text(n))}
     )
     places: dict[tuple[_Place, str | None, bool], Slot] = {}
     for at, parts in enumerate(zip(records, besides, strict=True)):
@@ -66,28 +66,27 @@ def _slots(records: Sequence[LexborNode], besides: Sequence[LexborNode | None]) 
 
 
 def _values(
-    node: LexborNode, place: _Place, usual: Counter[str], in_text: bool
-) -> Iterator[tuple[_Place, LexborNode, str | None]]:
+    node: Element, place: _Place, usual: Counter[str], in_text: bool
+) -> Iterator[tuple[_Place, Element, str | None]]:
     """Inside a text that is taken whole, only links and named parts are values of their own."""
-    attributes = node.attributes
-    has_text = any(re.search(r"\w", child.text_content or "") for child in node.iter(include_text=True))
+    has_text = any(re.search(r"\w", text) for text in own_texts(node))
     inside = children(node)
     is_styled = len(inside) == 1 and inside[0].tag in _STYLES and node.tag in ("a", "p") and bool(text_of(node))
-    is_whole = has_text or is_styled or node.tag == "pre" or (node.tag in HEADINGS and node.css_first("a") is None)
-    if node.tag == "time" and attributes.get("datetime"):
+    is_whole = has_text or is_styled or node.tag == "pre" or (node.tag in HEADINGS and node.select_one("a") is None)
+    if node.tag == "time" and node.attr("datetime"):
         yield place, node, "datetime"
     elif is_whole and (not in_text or node.tag == "a" or marks(node)):
-        text, title = text_of(node), attributes.get("title") or ""
+        text, title = text_of(node), node.attr("title") or ""
         yield place, node, None
         if text.endswith(("...", "…")) and title.startswith(text.rstrip(".… ")):
             yield place, node, "title"
-    if node.tag == "a" and leads_away(attributes.get("href")):
+    if node.tag == "a" and leads_away(node.attr("href")):
         yield place, node, "href"
     elif node.tag == "img":
-        yield from islice(((place, node, name) for name in IMAGE_SOURCES if attributes.get(name)), 1)
-    elif attributes.get("itemprop") and attributes.get("content"):
+        yield from islice(((place, node, name) for name in IMAGE_SOURCES if node.attr(name)), 1)
+    elif node.attr("itemprop") and node.attr("content"):
         yield place, node, "content"
-    yield from ((place, node, name) for name in attributes if not place and IDS.fullmatch(name))
+    yield from ((place, node, name) for name in node.attrs if not place and IDS.fullmatch(name))
     for child in inside if len(place) < 20 and node.tag != "pre" else ():
         label = label_text(child)
         name = label if label and usual[label] > 1 else max(marks(child), key=usual.__getitem__, default="")
@@ -113,10 +112,10 @@ def _informative(slots: list[Slot], count: int) -> list[Slot]:
         at, nodes = next(iter(cut.nodes.items()))
         for slot in slots:
             if not slot.attr and nodes[0] in slot.nodes.get(at, ()):
-                has_all = all(found[0].attributes.get("title") for found in slot.nodes.values())
+                has_all = all(found[0].attr("title") for found in slot.nodes.values())
                 slot.attr = "title" if has_all else None
         slots = [slot for slot in slots if slot is not cut]
-    taken = {node.mem_id for slot in slots if not slot.attr for nodes in slot.nodes.values() for node in nodes}
+    taken = {node for slot in slots if not slot.attr for nodes in slot.nodes.values() for node in nodes}
     slots = [slot for slot in slots if slot.attr or not _only_introduces(slot, taken)]
     kept: list[tuple[Slot, dict[int, tuple[str, ...]]]] = []
     for slot in slots:
@@ -135,17 +134,17 @@ def _informative(slots: list[Slot], count: int) -> list[Slot]:
     return [slot for slot, _ in kept]
 
 
-def _only_introduces(slot: Slot, taken: set[int]) -> bool:
+def _only_introduces(slot: Slot, taken: set[Element]) -> bool:
     """As in `<p>by <a>Ann</a></p>`: its own words are always the same, and its parts are values themselves."""
     nodes = [node for found in slot.nodes.values() for node in found]
     parts = [child for node in nodes for child in children(node) if text_of(child)]
-    words = {re.sub(r"\W", "", node.text(deep=False)) for node in nodes}
-    return bool(parts) and len(words) == 1 and words != {""} and all(part.mem_id in taken for part in parts)
+    words = {re.sub(r"\W", "", "".join(own_texts(node))) for node in nodes}
+    return bool(parts) and len(words) == 1 and words != {""} and all(part in taken for part in parts)
 
 
 def _is_passing_mention(slot: Slot, slots: list[Slot], count: int) -> bool:
     """A link or marked word inside another value's sentence, which only some records have or have once."""
-    texts = {node.mem_id for other in slots if not other.attr for node in other.nodes.get(next(iter(slot.nodes)), ())}
+    texts = {node for other in slots if not other.attr for node in other.nodes.get(next(iter(slot.nodes)), ())}
     is_regular = len(slot.nodes) >= 0.8 * count and all(len(nodes) == 1 for nodes in slot.nodes.values())
     is_named = re.search(TELLING, "".join(marks(slot.first)))
-    return not (is_regular or is_named) and any(above.mem_id in texts for above in islice(ancestors(slot.first), 3))
+    return not (is_regular or is_named) and any(above in texts for above in islice(ancestors(slot.first), 3))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element
 
 from seed_assets.config.rule import ParseRule
 from seed_assets.config.settings import Limits
@@ -16,6 +16,7 @@ from seed_assets.drafting.html.records import companions, spread
 from seed_assets.drafting.sampling import read
 from seed_assets.extraction.html.selectors import find, parse
 from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.html.tree import Tree
 from seed_assets.extraction.json.page import JsonPage
 from seed_assets.extraction.page import Document
 from seed_assets.extraction.reader import Reader
@@ -58,7 +59,7 @@ def for_fields(source: Source, rule: ParseRule, limits: Limits, document: Docume
     return list(read(source, bare, limits, document).page.columns)[:_MOST_SELECTORS]
 
 
-def _in_records(records: list[LexborNode]) -> Iterator[str]:
+def _in_records(records: list[Element]) -> Iterator[str]:
     sampled = spread(records, _LOOKED_AT)
     found: list[list[str]] = []
     for record, beside in zip(sampled, companions(records, sampled), strict=True):
@@ -74,17 +75,17 @@ def _in_records(records: list[LexborNode]) -> Iterator[str]:
     )
 
 
-def _elements(node: LexborNode) -> Iterator[LexborNode]:
+def _elements(node: Element) -> Iterator[Element]:
     """The innermost first: of two elements with one text, the outer is likelier to gain more."""
-    return reversed([inner for inner in node.traverse() if inner.is_element_node and inner.tag not in UNSEEN][:120])
+    return reversed([inner for inner in node.iter_elements(include_self=True) if inner.tag not in UNSEEN][:120])
 
 
-def _in_page(tree: LexborHTMLParser, known: Sequence[str]) -> Iterator[str]:
+def _in_page(tree: Tree, known: Sequence[str]) -> Iterator[str]:
     wanted = {plain for text in known if (plain := _plain(text))}
     nodes = []
-    for node in tree.css("body *, title, meta"):
+    for node in tree.select("body *, title, meta"):
         if node.tag not in UNSEEN and len(children(node)) < 50:
-            texts = [_plain(text) for text in (text_of(node), *filter(None, node.attributes.values()))]
+            texts = [_plain(text) for text in (text_of(node), *filter(None, map(node.attr, node.attrs)))]
             if any(part in text and len(text) <= len(part) + 40 for text in texts for part in wanted):
                 nodes.append(node)
             elif not children(node) and re.search(r"\d", texts[0]) and len(texts[0]) < 30:
@@ -93,9 +94,8 @@ def _in_page(tree: LexborHTMLParser, known: Sequence[str]) -> Iterator[str]:
     nodes.sort(key=lambda node: (_plain(text_of(node)) not in wanted, node.tag == "title", len(children(node))))
     for node in nodes[:100]:
         if node.tag == "meta":
-            attributes = node.attributes
-            names = [name for name in ("name", "property") if re.fullmatch(r"[\w:.-]+", attributes.get(name) or "")]
-            yield from (f'meta[{name}="{attributes[name]}"]' for name in names)
+            names = [name for name in ("name", "property") if re.fullmatch(r"[\w:.-]+", node.attr(name) or "")]
+            yield from (f'meta[{name}="{node.attr(name)}"]' for name in names)
         yield from islice(in_page(node), 8)
         yield tag_of(node)
 

@@ -1,116 +1,140 @@
-"""CSS selectors, with what lexbor lacks: `:contains()`, and matching relative to a record."""
+"""CSS selectors, with `:contains()` and matching relative to a record."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 from zlib import crc32
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from turbohtml import Element
 
 from seed_assets.errors import SourceError
 from seed_assets.extraction.html.text import text_of
+from seed_assets.extraction.html.tree import Tree
 
-# lexbor has no `:scope`, so an attribute marks the record while it is searched.
-_SCOPE = "data-seed-scope"
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-_CONTAINS = re.compile(rf"{_STRING}|:(?:-soup-)?contains\(\s*({_STRING}|[^)]*?)\s*\)")
+_REWRITTEN = re.compile(
+    rf"{_STRING}|\\.|:(?:-soup-)?contains\(\s*(?P<text>{_STRING}|[^)]*?)\s*\)"
+    r"|:(?P<state>(?i:empty|blank|link|any-link))(?![\w-])|\[\s*(?P<name>[a-z]+[A-Z]\w*)(?=[\s\]=~^$*]|\|=)"
+)
 _TOKEN = re.compile(rf"{_STRING}|\\.|\s*[>+~,]\s*|\s+|.", re.DOTALL)
 _PLAIN_COMPOUND = re.compile(r"(?:^|[\s>+~,(])([\w.#-]+)$")
+
+
+class _Mark(NamedTuple):
+    """An attribute that stands in for a test that the parser's selectors lack."""
+
+    name: str
+    candidates: str
+    value: Callable[[Element], str | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Css:
     anywhere: str  # for the whole page
-    within: str  # for a record; it needs the mark if `is_scoped`
-    is_scoped: bool
-    has_commas: bool
+    within: str  # for a record
+    is_compound: bool  # It has no combinator, so a record itself may match.
     beside: tuple[tuple[str, str, str], ...]  # for `+ dd a`: the combinator, `dd` and ` a`
-    contains: tuple[tuple[str, str, str], ...]  # the candidates, the text, and the attribute that marks a holder
+    marks: tuple[_Mark, ...]
 
 
 @lru_cache(maxsize=1024)
 def parse(selector: str) -> Css:
-    contains = []
+    marks: list[_Mark] = []
+    query = _REWRITTEN.sub(lambda match: _rewritten(match, marks), selector).strip()
+    try:
+        return _compiled(query, tuple(marks))
+    except (ValueError, RecursionError):
+        raise SourceError(f'"{selector}" is not a CSS selector{_advice(selector)}') from None
 
-    def as_attribute(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0]
-        text = re.sub(r"\\(.)", r"\1", match[1][1:-1]) if match[1][:1] in "\"'" else match[1]
-        compound = _PLAIN_COMPOUND.search(selector[: match.start()])
-        mark = f"data-seed-{crc32(text.encode())}"
-        contains.append((compound[1] if compound else "*", re.sub(r"\s+", " ", text), mark))
-        return f"[{mark}]"
 
-    query = _CONTAINS.sub(as_attribute, selector).strip()
+@lru_cache(maxsize=1024)
+def _compiled(query: str, marks: tuple[_Mark, ...]) -> Css:
     branches = list(_branches(query))
     beside = tuple((lead, first, rest) for lead, first, rest in branches if lead in ("+", "~"))
-    is_scoped = any(lead or rest for lead, _, rest in branches)
+    is_compound = not any(lead or rest for lead, _, rest in branches)
     within = ", ".join(
-        f"[{_SCOPE}] > {first}{rest}"
-        if lead
-        else f"[{_SCOPE}] {first}{rest}" + f", {first}[{_SCOPE}]{rest}" * bool(rest)
+        f":scope > {first}{rest}" if lead else f":scope {first}{rest}" + f", {first}:scope{rest}" * bool(rest)
         for lead, first, rest in branches
         if lead not in ("+", "~")
     )
     anywhere = ", ".join(f"{'body > ' if lead else ''}{first}{rest}" for lead, first, rest in branches)
-    try:
-        LexborHTMLParser("").css(anywhere if all(first for _, first, _ in branches) else "")
-    except SelectolaxError:
-        raise SourceError(f'"{selector}" is not a CSS selector{_advice(selector)}') from None
-    return Css(anywhere, within if is_scoped else anywhere, is_scoped, len(branches) > 1, beside, tuple(contains))
+    Element("p").select(anywhere if all(first for _, first, _ in branches) else "")  # to have it checked
+    return Css(anywhere, anywhere if is_compound else within, is_compound, beside, marks)
 
 
-def find(tree: LexborHTMLParser, css: Css, first: bool = False) -> list[LexborNode]:
+def find(tree: Tree, css: Css) -> list[Element]:
     """The matches in the whole page."""
-    if css.contains:
-        _mark_holders(tree, css)
-    if first:
-        return [node] if (node := tree.css_first(css.anywhere)) is not None else []
-    return _once(tree.css(css.anywhere)) if css.has_commas else tree.css(css.anywhere)
+    _mark(tree, css)
+    return tree.select(css.anywhere)
 
 
-def find_in(tree: LexborHTMLParser, records: Sequence[LexborNode], css: Css, first: bool) -> list[list[LexborNode]]:
+def find_first(tree: Tree, css: Css) -> Element | None:
+    if css.marks:
+        _mark(tree, css)
+    return tree.select_one(css.anywhere)
+
+
+def find_in(tree: Tree, records: Sequence[Element], css: Css) -> list[list[Element]]:
     """The matches in each record. A record matches itself only if nothing inside any of them does."""
-    _mark_holders(tree, css)
-    if css.is_scoped:
-        stops = {record.mem_id for record in records} if css.beside else set()
-        return [_scoped(record, css, first, stops) for record in records]
-    found: list[list[LexborNode]] = []
-    themselves = set()
-    for record in records:
-        node = record.css_first(css.within)
-        if node is None:
-            found.append([])
-        elif node.mem_id == record.mem_id:
-            themselves.add(node.mem_id)
-            found.append(_once(record.css(css.within))[1:])
-        else:
-            found.append([node] if first else _once(record.css(css.within)))
-    return found if any(found) else [[record] if record.mem_id in themselves else [] for record in records]
-
-
-def _scoped(record: LexborNode, css: Css, first: bool, stops: set[int]) -> list[LexborNode]:
-    found = []
-    if css.within:
-        attributes = record.attrs
-        attributes[_SCOPE] = ""
-        if not first:
-            found = _once(record.css(css.within))
-        elif (node := record.css_first(css.within)) is not None:
-            found = [node]
-        del attributes[_SCOPE]
-    for combinator, compound, rest in css.beside:
-        sibling = record.next
-        # What follows the next record belongs to that one.
-        while sibling is not None and sibling.mem_id not in stops:
-            if sibling.is_element_node:
-                if (match := sibling.css_first(compound)) is not None and match.mem_id == sibling.mem_id:
-                    found += _scoped(sibling, parse(f":scope{rest}"), first, stops) if rest else [sibling]
-                if combinator == "+" or (first and found):
-                    break
-            sibling = sibling.next
+    _mark(tree, css)
+    found = [record.select(css.within) if css.within else [] for record in records]
+    if css.beside:
+        stops = set(records)
+        return [[*inside, *_beside(record, css, stops)] for record, inside in zip(records, found, strict=True)]
+    if css.is_compound and not any(found):
+        return [[record] if record.matches(css.within) else [] for record in records]
     return found
+
+
+def find_first_in(tree: Tree, records: Sequence[Element], css: Css) -> list[Element | None]:
+    """The first of each that `find_in` gives."""
+    if not css.beside:
+        _mark(tree, css)
+        if any(found := [record.select_one(css.within) for record in records]):
+            return found
+    return [nodes[0] if nodes else None for nodes in find_in(tree, records, css)]
+
+
+def _beside(record: Element, css: Css, stops: set[Element]) -> Iterator[Element]:
+    for combinator, compound, rest in css.beside:
+        for sibling in record.next_siblings:
+            if not isinstance(sibling, Element):
+                continue
+            if sibling in stops:  # What follows the next record belongs to that one.
+                break
+            if sibling.matches(compound):
+                yield from _onward(sibling, rest, stops)
+            if combinator == "+":
+                break
+
+
+def _onward(node: Element, rest: str, stops: set[Element]) -> list[Element]:
+    """What the rest of a selector matches, from a node that its first compound does."""
+    if not rest:
+        return [node]
+    css = _compiled(f":scope{rest}", ())
+    return [*(node.select(css.within) if css.within else ()), *_beside(node, css, stops)]
+
+
+def _rewritten(match: re.Match[str], marks: list[_Mark]) -> str:
+    text, state, name = match["text"], (match["state"] or "").lower(), match["name"]
+    compound = _PLAIN_COMPOUND.search(match.string, 0, match.start()) if match.lastgroup else None
+    mark, candidates = f"data-seed-{crc32(match[0].encode())}", compound[1] if compound else "*"
+    if text is not None:
+        words = re.sub(r"\s+", " ", re.sub(r"\\(.)", r"\1", text[1:-1]) if text[:1] in "\"'" else text)
+        marks.append(_Mark(mark, candidates, lambda node: "" if words in text_of(node) else None))
+        return f"[{mark}]"
+    if name:  # The parser never finds SVG's names, such as `viewBox`.
+        marks.append(_Mark(mark, candidates, lambda node: node.attr(name)))
+        return f"[{mark}"
+    if state == "empty":  # The parser's own allows white space, which a browser's does not.
+        marks.append(_Mark(mark, ":empty", lambda node: None if node.text else ""))
+        return f"[{mark}]"
+    if state:
+        return ":empty" if state == "blank" else ":is(a, area)[href]"
+    return match[0]
 
 
 def _branches(query: str) -> Iterator[tuple[str, str, str]]:
@@ -132,16 +156,11 @@ def _branches(query: str) -> Iterator[tuple[str, str, str]]:
     yield lead, first, rest
 
 
-def _mark_holders(tree: LexborHTMLParser, css: Css) -> None:
-    for candidates, text, mark in css.contains:
-        for node in tree.css(candidates):
-            if text in text_of(node):
-                node.attrs[mark] = ""
-
-
-def _once(nodes: list[LexborNode]) -> list[LexborNode]:
-    """lexbor reports a node once for each selector of a list that it matches."""
-    return list({node.mem_id: node for node in nodes}.values())
+def _mark(tree: Tree, css: Css) -> None:
+    for name, candidates, value_of in css.marks:
+        for node in tree.select(candidates):
+            if (value := value_of(node)) is not None:
+                node.attrs[name] = value
 
 
 def _advice(selector: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Text
 
 _BLOCKS = (
     "address|article|aside|blockquote|br|button|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|footer|"
@@ -11,7 +11,8 @@ _BLOCKS = (
 # These work on the parser's own output, in which every attribute is quoted and no text holds a bare `<`.
 _REST_OF_TAG = r'[^">]*+(?:"[^"]*+"[^">]*+)*+>'
 _UNSEEN = re.compile(
-    rf"<(?:!--.*?-->|(script|style|template|noscript|iframe|noembed|noframes|r[pt])(?=[ >]){_REST_OF_TAG}.*?</\1>)",
+    r"<(?:!--.*?-->|\?[^>]*>|"
+    rf"(script|style|template|noscript|iframe|noembed|noframes|r[pt])(?=[ >]){_REST_OF_TAG}.*?</\1>)",
     re.S,
 )
 _BLOCK = re.compile(rf"</?(?:{_BLOCKS})(?=[ >]){_REST_OF_TAG}")
@@ -20,14 +21,11 @@ _RAISED = re.compile(rf"<sup(?=[ >]){_REST_OF_TAG}([-−]?[0-9]+)</sup>")
 _SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 
 
-def text_of(node: LexborNode) -> str:
+def text_of(node: Element) -> str:
     """Without scripts and styles, with a space where a block or a line ends, and with white space collapsed."""
-    child = node.first_child
-    if child is None:
-        return ""
-    text = child.text_content if child.next is None else None
-    if text is None:
-        text = _flattened(node.inner_html or "")
+    text = node.inner_html
+    if "<" in text or "&" in text:
+        text = node.text if len(node) == 1 and isinstance(node[0], Text) else _flattened(text)
     if text.isprintable() and "  " not in text:
         return text.strip()
     # The spaces inside a script's strings are data.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element, parse
 from w3lib.encoding import html_to_unicode
 
 from seed_assets.config.secrets import remember
@@ -78,49 +78,49 @@ def _forms(page: Response) -> list[Form]:
     if not isinstance(page.body, bytes):
         return []
     encoding, text = html_to_unicode(page.headers.get("content-type"), page.body)
-    tree, forms = LexborHTMLParser(text), []
-    base = tree.css_first("base[href]")
-    controls = tree.css("input[name], button[name], select[name], textarea[name]")
-    owned: dict[object, list[LexborNode]] = {}
+    tree, forms = parse(text).remove("template"), []
+    base = tree.select_one("base[href]")
+    controls = tree.select("input[name], button[name], select[name], textarea[name]")
+    owned: dict[object, list[Element]] = {}
     for control in controls:
         owned.setdefault(_owner(control), []).append(control)
-    for node in tree.css("form"):
-        href = (node.attributes.get("action") or "").strip()
+    for node in tree.select("form"):
+        href = (node.attr("action") or "").strip()
         try:
-            action = resolve(resolve(page.url, (base and base.attributes["href"]) or ""), href) if href else page.url
+            action = resolve(resolve(page.url, (base and base.attr("href")) or ""), href) if href else page.url
         except ValueError:
             continue
-        own = [*owned.get(node.mem_id, []), *owned.get(node.id or "", [])]
-        kinds = {control.attributes["name"] or "": _kind(control) for control in own}
+        own = [*owned.get(node, []), *owned.get(node.attr("id") or "", [])]
+        kinds = {control.attr("name") or "": _kind(control) for control in own}
         # Without a method, a script would have posted it; a password does not belong in a URL.
-        is_get = (node.attributes.get("method") or "").lower() == "get"
+        is_get = (node.attr("method") or "").lower() == "get"
         forms.append(Form(page.url, action, is_get, encoding, kinds, _values(own)))
     return forms
 
 
-def _owner(control: LexborNode) -> object:
+def _owner(control: Element) -> object:
     """The id that it names, or the form that it stands in."""
-    if named := control.attributes.get("form"):
+    if named := control.attr("form"):
         return named
-    node = control.parent
-    while node is not None and node.tag != "form":
+    for node in control.ancestors:
+        if node.matches("form"):
+            return node
         # A form that opens between the rows of a table is parsed as empty, and its inputs come after it.
-        if node.tag == "table" and (stray := node.css_first("table > form, tbody > form, tr > form")):
-            return stray.mem_id
-        node = node.parent
-    return node and node.mem_id
+        if node.matches("table") and (stray := node.select_one("table > form, tbody > form, tr > form")):
+            return stray
+    return None
 
 
-def _kind(control: LexborNode) -> str:
-    usual = {"input": "text", "button": "submit"}.get(control.tag or "", control.tag or "")
-    return (control.attributes.get("type") or usual).lower()
+def _kind(control: Element) -> str:
+    usual = {"input": "text", "button": "submit"}.get(control.tag, control.tag)
+    return (control.attr("type") or usual).lower()
 
 
-def _values(controls: list[LexborNode]) -> tuple[tuple[str, str], ...]:
+def _values(controls: list[Element]) -> tuple[tuple[str, str], ...]:
     values, is_pressed = [], False
     for control in controls:
-        kind, attributes = _kind(control), control.attributes
-        value = attributes.get("value") or ""
+        kind, attributes = _kind(control), control.attrs
+        value = control.attr("value") or ""
         if "disabled" in attributes or (kind in _BUTTONS and (is_pressed or kind != "submit")):
             continue
         if kind in ("checkbox", "radio"):
@@ -128,11 +128,11 @@ def _values(controls: list[LexborNode]) -> tuple[tuple[str, str], ...]:
                 continue
             value = value or "on"
         elif kind == "select":
-            if not (option := control.css_first("option[selected]") or control.css_first("option")):
+            if not (option := control.select_one("option[selected]") or control.select_one("option")):
                 continue
-            value = option.attributes.get("value", option.text(strip=True)) or ""
+            value = option.attr("value", option.text.strip()) or ""
         elif kind == "textarea":
-            value = control.text()
+            value = control.text
         is_pressed |= kind == "submit"
-        values.append((attributes["name"] or "", value))
+        values.append((control.attr("name") or "", value))
     return tuple(values)

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from seed_assets.errors import SourceError
 from seed_assets.extraction.decoding import encoding_of
@@ -27,33 +27,32 @@ _WIDE = re.compile(r"[^\x00-\x7f]+")
 class CrawledPage(HtmlPage):
     def hrefs(self, selectors: Sequence[str]) -> list[str]:
         """Each once, in order, without fragments. A match that is no link stands for those in it, or around it."""
+        found: dict[str, None] = {}
         try:
-            nodes = [node for selector in selectors for node in find(self._tree, parse(selector))]
+            for selector in selectors:
+                self._gather(find(self._tree, parse(selector)), found)
         except SourceError as error:
             raise SourceError(f"crawl.follow: {error}") from None
-        found: dict[str, None] = {}
-        self._gather(nodes, found)
         found.pop("", None)
         return list(found) if "".join(found).isascii() else self._with_encoded_queries(list(found))
 
     def refresh(self) -> str | None:
         """The link that a `<meta>` sends a browser on to at once."""
-        for tag in (self._tree.head or self._tree).css('head > meta[http-equiv="refresh" i]'):
-            if match := _AT_ONCE_TO.match(tag.attrs.sget("content")):
+        for tag in self._tree.select('head > meta[http-equiv="refresh" i]'):
+            if match := _AT_ONCE_TO.match(tag.attr("content") or ""):
                 return match[1]
         return None
 
     def _is_obstacle(self) -> bool:
         """A crawl also comes to the site's own login page, and to articles about rate limits, which have a menu."""
-        return super()._is_obstacle() and not is_login(self._document.url) and not self._tree.css_first("a[href]")
+        return not self._tree.select_one("a[href]") and super()._is_obstacle() and not is_login(self._document.url)
 
-    def _gather(self, nodes: list[LexborNode], found: dict[str, None]) -> None:
+    def _gather(self, nodes: Iterable[Element], found: dict[str, None]) -> None:
         for node in nodes:
-            attributes = node.attributes
-            if (href := attributes.get("href", attributes.get("src"))) is not None:
+            if (href := node.attr("href")) is not None or (href := node.attr("src")) is not None:
                 found[href.partition("#")[0]] = None
             elif node.tag != "a":
-                self._gather(node.css("a[href]") or _link_around(node), found)
+                self._gather(node.select("a[href]") or filter(None, [node.closest("a")]), found)
 
     def _with_encoded_queries(self, hrefs: list[str]) -> list[str]:
         """A browser spells a query, unlike a path, in the encoding of the page."""
@@ -71,12 +70,6 @@ class CrawledPage(HtmlPage):
 class CrawlReader(Reader):
     def open(self, document: Document) -> CrawledPage:
         return CrawledPage(document if document.body else replace(document, body=b"<html>"), "", self._reading)
-
-
-def _link_around(node: LexborNode | None) -> list[LexborNode]:
-    while node is not None and node.tag != "a":
-        node = node.parent
-    return [] if node is None else [node]
 
 
 def is_html(document: Document) -> bool:
