@@ -18,7 +18,7 @@ from measuring import Command, compile_product, seed
 from nginx import Server
 
 PEERS = Path(__file__).resolve().parent / "peers"
-LIBRARIES = ("seed-assets", "dagster", "polars", "duckdb", "pandera", "pycurl", "selectolax", "msgspec")
+LIBRARIES = ("seed-assets", "dagster", "polars", "duckdb", "pandera", "pycurl", "turbohtml", "msgspec")
 
 
 @dataclass(frozen=True)
