@@ -57,6 +57,7 @@ def read_table(table: Element, chosen: set[Element] | None, attributes: Sequence
     spans = table.select_one("[rowspan], [colspan]") is not None
     read: list[Callable[[Element], str | None]] = [text_of, *map(_attribute_reader, attributes)]
     grids: list[Grid] = [[] for _ in read]
+    filling = list(zip(grids, read, strict=True))
     skipped, header_rows, in_header, number, total = [], 0, True, 0, 0
     groups = sorted(_groups(table), key=lambda group: {"thead": 0, "tfoot": 2}.get(group[0].tag, 1))
     has_head = bool(groups) and groups[0][0].tag == "thead" and bool(groups[0][1])
@@ -82,7 +83,7 @@ def read_table(table: Element, chosen: set[Element] | None, attributes: Sequence
                 skipped += [Skipped(f"row {number}", text, reason)] if text else []
                 continue
             header_rows += in_header
-            for grid, value in zip(grids, read, strict=True):
+            for grid, value in filling:
                 grid.append([None if cell is None else value(cell) for cell in cells])
     if header_rows == len(grids[0]) and not has_head:
         header_rows = min(header_rows, 1)
