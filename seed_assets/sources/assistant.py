@@ -31,8 +31,8 @@ T = TypeVar("T")
 
 BUSY_SECONDS, BUSY_SHARE = 0.1, 0.5  # help comes when so much of a core is used for so long, and half as much is idle
 
-_QUESTION_BYTES = 2**18
-_HELD_BYTES = 2**20  # with more than this waiting for the assistant, the worker is quicker to read a page itself
+_QUESTION_BYTES = 2**19
+_HELD_BYTES = 2**21  # with more than this waiting for the assistant, the worker is quicker to read a page itself
 _RING_BYTES = 8 * 2**20  # Only half is ever in use, so a question that starts again from the top overwrites none.
 _MOST_ASKED = 64  # so that the socket has room for the place of each
 _PATIENCE = 30  # seconds

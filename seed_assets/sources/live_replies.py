@@ -89,7 +89,7 @@ class LiveReplies:
         if response.status == 304 and earlier and self._line.archive:
             response.headers = {**earlier.headers, **response.headers}
             response.body = self._line.archive.body(earlier)
-            response.temporary = isinstance(response.body, Path)
+            response.temporary, blank.sha256 = isinstance(response.body, Path), earlier.sha256
         arrival = self._arrival(request, response, blank)
         reply = reply_of(arrival.entry, response.url, response.headers, arrival.body or b"")
         reply.is_cut = response.is_cut
@@ -204,9 +204,11 @@ class LiveReplies:
             temporary = isinstance(body, Path)
         if isinstance(body, bytes):
             body = redact_body(body)
-            if response.status // 100 != 2:  # It holds no data, so even a secret that is an ordinary word can go.
+            # A failure holds no data, so even a secret that is an ordinary word can go.
+            if response.status // 100 != 2 and not entry.sha256:
                 body = redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-            entry.sha256 = hashlib.sha256(body).hexdigest()
+            if body is not response.body or not entry.sha256:
+                entry.sha256 = hashlib.sha256(body).hexdigest()
             self._line.progress.bytes += len(body)
         else:
             received = body

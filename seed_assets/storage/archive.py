@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -109,14 +110,17 @@ class Archive:
         self._writing = database.connect(root, "archive", _SCHEMA)
         self._lock = threading.Lock()
         self._located: dict[str, _Place] = {}
+        self._last_file = ""
         self._new_entries: list[Entry] = []
         self._new_places: dict[str, _Place] = {}
-        self._group = functools.lru_cache(32)(self._read_group)
+        self._reader, self._checked = ThreadPoolExecutor(1, "archive"), functools.lru_cache(32)(bodies.checked)
+        self._group = functools.lru_cache(32)(lambda *place: self._reader.submit(self._read_group, *place))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._reader.shutdown(cancel_futures=True)
         self._reading.close()
         self._writing.close()
 
@@ -184,7 +188,11 @@ class Archive:
         file, row, span = place
         if not span:
             return bodies.restore(self._root, self._folder / file)
-        body: bytes = self._group(file, row - row % span, span)[row % span]
+        group = self._group(file, first := row - row % span, span)
+        if file == self._last_file:  # Pages tend to be wanted in the order that they came.
+            self._group(file, first + span, span)
+        self._last_file = file
+        body: bytes = group.result()[row % span]
         return body
 
     def entry(self, walk: int, page: int) -> Entry | None:
@@ -266,7 +274,7 @@ class Archive:
         return places
 
     def _read_group(self, file: str, first: int, span: int) -> pl.Series:
-        rows = pl.scan_parquet(bodies.checked(self._folder / file), glob=False, hive_partitioning=False)
+        rows = pl.scan_parquet(self._checked(self._folder / file), glob=False, hive_partitioning=False)
         return rows.select("body").slice(first, span).collect().to_series()
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:

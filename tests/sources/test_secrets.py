@@ -141,3 +141,14 @@ def test_the_search_for_secrets_unpacks_no_more_than_the_limit(folder, site):
     folder.write_yaml("config/settings.yaml", {"limits": {"file_bytes": 1000}})
     result, kept = downloaded(folder, site, gzip.compress(b"n\n" + b"1\n" * 1000 + CSV))
     assert ("limits.file_bytes" in result.error, kept) == (True, b"")
+
+
+def test_an_ordinary_word_from_the_environment_stays_in_the_data_of_an_unchanged_reply(folder, site):
+    def page(visit):
+        return Answer(status=304) if visit.headers["If-None-Match"] else Answer([{"c": "Oslo"}], headers={"ETag": "1"})
+
+    folder.write(".env", "CITY=Oslo")
+    folder.source("s", "api", site.page("/r", page), params={"city": "${CITY}"})
+    for _ in range(2):
+        folder.collect("s")
+        assert folder.values("SELECT c FROM sources.s") == ["Oslo"]

@@ -5,7 +5,6 @@ Nothing here may run a polars or DuckDB query: their threads do not survive a fo
 
 import gc
 import importlib
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -46,5 +45,3 @@ load(_ENGINE)
 with suppress(Exception):
     _load_for_the_project()
 gc.set_threshold(20_000)  # What a page is made of is then gone before it is looked at.
-# The thread that cleans and stores waits this long for the GIL after each of its many calls into polars.
-sys.setswitchinterval(0.001)

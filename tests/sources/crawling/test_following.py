@@ -280,3 +280,12 @@ def test_a_drawn_crawl_follows_its_scripts_within_its_hosts_and_is_replayed(fold
     assert folder.collect("pages", mode="replay").counts.records == 2
     assert (titles(folder), asked_once(site), other_site.visits) == (["a", "b"], True, [])
     assert issues(folder) == [("skipped_page", f"{site.url}/away", start)]
+
+
+@pytest.mark.parametrize(("concurrency", "second"), [(1, "/item"), (2, "/list")])
+def test_a_link_that_leads_on_goes_before_its_pages_records_unless_the_order_is_exact(
+    folder, site, concurrency, second
+):
+    start = serve(site, home="item list", item="", list="")
+    crawl(folder, start, crawl={"extract": "item", "max_pages": 2}, concurrency=concurrency, allow_empty=True)
+    assert asked(site) == ["/home", second]
