@@ -128,6 +128,7 @@ def test_a_killed_walk_goes_on_from_its_last_archived_page(folder, site, monkeyp
 
     with monkeypatch.context() as patch:
         patch.setattr(staging, "BATCH_BYTES", 1)
+        patch.setattr(staging, "_FILES_PER_BATCH", 1)
         patch.setattr(staging.Stager, "add", crashing)
         with pytest.raises(CrashError):
             folder.collect("s")
