@@ -82,12 +82,12 @@ def _race(bench: Bench, source: str, origin: str, concurrency: int, packed: bool
     result = [f"{_COLUMNS} FROM '*.jsonl'"]
     peers = {
         f"{tool} with {parser}": Entrant(bench.peer(f"{tool.lower()}_pages", *shares, PARSER=parser.lower()), result)
-        for parser in ("selectolax", "Parsel")
-        for tool in ("Scrapy", "Crawlee")
+        for parser in ("turbohtml", "selectolax", "Parsel")
+        for tool in ("Crawlee", "Scrapy")
     }
     if not packed:
-        bare = replace(bench, python=Path(sys.executable)).peer("bare_pages", *shares)
-        peers["bare libraries"] = Entrant(replace(bare, variables=allocating.VARIABLES), result)
+        bare = replace(bench, python=Path(sys.executable)).peer("bare_pages", *shares, PARSER="turbohtml")
+        peers["bare libraries"] = Entrant(replace(bare, variables=bare.variables | allocating.VARIABLES), result)
     return Race(product, lists * _ON_A_LIST, peers)
 
 

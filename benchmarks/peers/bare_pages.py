@@ -43,9 +43,9 @@ waiting, bodies, lists = list(job.STARTS), [], set(job.STARTS)
 with Path(job.OUTPUT).open("w") as output:
     for number, (url, body) in enumerate(replies(waiting)):
         if url in lists:
-            waiting += job.links(url, body)
+            waiting += job.links(url, job.parse(body))
         else:
-            output.write(job.line(body))
+            output.write(job.line(job.parse(body)))
         bodies.append(body)
         if len(bodies) == BATCH:
             archive(bodies, number)

@@ -1,4 +1,4 @@
-"""What both crawlers read from a page: with selectolax, or with Parsel, the slower parser that they come with."""
+"""What both crawlers read from a page: with Parsel, which they come with, or with a faster parser."""
 
 import json
 import os
@@ -8,8 +8,9 @@ from urllib.parse import urljoin
 SHARE, LISTS, SHARES, CONCURRENCY = map(int, sys.argv[2:])
 STARTS = [sys.argv[1].format(number) for number in range(SHARE, LISTS, SHARES)]
 OUTPUT = f"{SHARE}.jsonl"
+PARSER = os.environ["PARSER"]
 
-if os.environ.get("PARSER") == "parsel":
+if PARSER == "parsel":
     from parsel import Selector
 
     def parse(body):
@@ -20,8 +21,21 @@ if os.environ.get("PARSER") == "parsel":
 
     def attributes(page, css, name):
         return page.css(f"{css}::attr({name})").getall()
+elif PARSER == "turbohtml":
+    import turbohtml
+
+    def parse(body):
+        return turbohtml.parse(body.decode(), positions=False)
+
+    def text(page, css):
+        return page.select_one(css).text
+
+    def attributes(page, css, name):
+        return [node.attr(name) for node in page.select(css)]
 else:
-    from selectolax.lexbor import LexborHTMLParser as parse
+    from selectolax.lexbor import LexborHTMLParser
+
+    parse = LexborHTMLParser
 
     def text(page, css):
         return page.css_first(css).text()
@@ -30,12 +44,11 @@ else:
         return [node.attrs[name] for node in page.css(css)]
 
 
-def links(url, body):
-    return [urljoin(url, href) for href in attributes(parse(body), "li.item a", "href")]
+def links(url, page):
+    return [urljoin(url, href) for href in attributes(page, "li.item a", "href")]
 
 
-def line(body):
-    page = parse(body)
+def line(page):
     record = {
         "sku": text(page, "span.sku"),
         "title": text(page, "h1.title"),

@@ -26,11 +26,11 @@ class Pages(scrapy.Spider):
     start_urls = job.STARTS
 
     def parse(self, response):
-        for url in job.links(response.url, response.body):
+        for url in job.links(response.url, job.parse(response.body)):
             yield scrapy.Request(url, self.item)
 
     def item(self, response):
-        output.write(job.line(response.body))
+        output.write(job.line(job.parse(response.body)))
 
 
 with Path(job.OUTPUT).open("w") as output:
