@@ -5,7 +5,9 @@ from decimal import Decimal
 import pytest
 
 from seed_assets.drafting import adding
+from seed_assets.drafting.html.records import weigh
 from seed_assets.errors import SourceError
+from seed_assets.extraction.html.tree import parse_page
 from tests.support import shop
 from tests.support.site import Answer
 
@@ -238,3 +240,16 @@ def test_items_under_several_headings_are_one_list(add, collected, site):
     parts = (f"<section><h2>Part {n}</h2><ul>{''.join(notices(range(n, n + 4)))}</ul></section>" for n in (0, 4, 8))
     add(site.page("/", shop.page("".join(parts))))
     assert collected("count(*), count(DISTINCT date)") == [(12, 12)]
+
+
+def test_rows_that_come_without_their_table_are_drafted(add, collected, site):
+    add(site.page("/", "<tr><th>name<th>price" + "".join(f"<tr><td>{shop.name(n)}<td>{n}" for n in range(9))))
+    assert collected("count(*), sum(price)") == [(9, 36)]
+
+
+def test_comments_do_not_change_how_a_list_is_weighed():
+    def weight(filler):
+        items = (f"<li>{filler * n}<h3>{shop.name(n)}</h3><time>2024-03-0{n + 1}</time>" for n in range(9))
+        return weigh(parse_page("".join(items)).select("li"))
+
+    assert weight("<!-- -->" * 20) == weight("")

@@ -34,7 +34,7 @@ class _Mark(NamedTuple):
 class Css:
     anywhere: str  # for the whole page
     within: str  # for a record
-    is_compound: bool  # It has no combinator, so a record itself may match.
+    is_compound: bool  # with no combinator, so that a record itself may match
     beside: tuple[tuple[str, str, str], ...]  # for `+ dd a`: the combinator, `dd` and ` a`
     marks: tuple[_Mark, ...]
 

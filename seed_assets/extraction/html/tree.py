@@ -26,7 +26,7 @@ def parse_page(markup: str) -> Tree:
     tree = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
     if _DEEP(tree) and _TOO_DEEP(tree):
         raise SourceError(f"the page is nested more than {MAX_DEPTH} elements deep")
-    # What they hold is not on the page, but selectors would find it.
+    # What a template holds is not on the page, but selectors would find it.
     for template in tree.select("template"):
         if template.namespace is Namespace.HTML:
             template.clear()
