@@ -25,7 +25,7 @@ def parse_page(markup: str) -> Tree:
         markup = "<table>" + markup
     tree = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
     if _DEEP(tree) and _TOO_DEEP(tree):
-        raise SourceError(f"the page is nested more than {MAX_DEPTH} elements deep")
+        raise SourceError(f"the page is nested more than {MAX_DEPTH} elements deep, as when many tags are left open")
     # What a template holds is not on the page, but selectors would find it.
     for template in tree.select("template"):
         if template.namespace is Namespace.HTML:
