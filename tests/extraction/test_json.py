@@ -29,6 +29,25 @@ def test_any_value_comes_out_as_it_went_in(values, only_ascii):
     assert columns["v"] == [v if isinstance(v, str) else text for v, text in zip(values, written, strict=True)]
 
 
+KEYS = ["a", "b", "é", 'q"', "\\", ""]
+OBJECTS = st.dictionaries(st.sampled_from(KEYS), st.integers(0, 9), max_size=3)
+RECORDS = st.lists(st.fixed_dictionaries({}, optional={"o": st.none() | st.just(7) | OBJECTS}), min_size=1, max_size=3)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(RECORDS, min_size=2, max_size=3))
+def test_a_page_gives_its_own_values_whatever_keys_earlier_pages_had(pages):
+    declared, inferred = reader_for({f"f{at}": f"o['{key}']" for at, key in enumerate(KEYS)}), reader_for()
+    for page in pages:
+        inner = [record["o"] if isinstance(record.get("o"), dict) else {} for record in page]
+        frame = declared.frame(list(declared.open(document(page)).chunks()))
+        assert frame.rows() == [tuple(str(own[key]) if key in own else None for key in KEYS) for own in inner]
+        [chunk] = inferred.open(document(page)).chunks()
+        digits = sorted(filter(str.isdigit, b"".join(chunk.columns.values()).decode()))
+        values = [value for own in inner for value in own.values()] + [7] * page.count({"o": 7})
+        assert digits == sorted(map(str, values))
+
+
 def test_the_word_null_an_empty_text_and_a_null_stay_apart():
     assert read([{}, {"v": "null"}, {"v": ""}, {"v": None}, {}]) == {"v": [None, "null", "", None, None]}
 
@@ -228,11 +247,12 @@ def test_equal_records_have_equal_digests_whatever_surrounds_them():
         ('[{"a": 1},\n {"a": oops}]', "line 2, column 8.*oops"),
         ('[{"a": 1},\n {"a": "x', "cut off.*line 2"),
         ('{"a": 1}\n{"a": 2}\n{"a"', "cut off.*line 3"),
+        ('{"a": 1},{"a": 2}', "line 1, column 9"),
         ("[" * 201 + "]" * 201, "limits.nesting"),
         ('{"a":' * 100_000, "limits.nesting"),
         ({str(n): n for n in range(6000)}, "different keys"),
     ],
-    ids=["malformed", "cut", "cut lines", "deep", "bottomless", "wide"],
+    ids=["malformed", "cut", "cut lines", "unbracketed", "deep", "bottomless", "wide"],
 )
 def test_bad_json_is_refused_with_its_place(body, message):
     with pytest.raises(SourceError, match=message):

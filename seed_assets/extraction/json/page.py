@@ -18,7 +18,7 @@ from seed_assets.extraction.json.messages import NO_RECORD, refuse_complaint
 from seed_assets.extraction.json.records import excerpt, find_records, refuse_envelope
 from seed_assets.extraction.json.selectors import Matches, Selector, Step, parse, select
 from seed_assets.extraction.json.streaming import Piece, line_pieces, list_pieces
-from seed_assets.extraction.json.syntax import Text, documents
+from seed_assets.extraction.json.syntax import Text, check_depth, documents
 from seed_assets.extraction.json.values import VOID, Values, is_null, kind, text_of
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.reading import Reading
@@ -35,7 +35,7 @@ class JsonPage:
         self._list: Selector | None = None
         self._count = 0
         self._streams = False
-        self._roots = Values(self._outline())
+        self._roots = self._outline()
         self._lines = lines or len(self._roots.items) > 1
         if not self._roots.items:
             raise SourceError("the body is empty")
@@ -47,7 +47,7 @@ class JsonPage:
 
     @property
     def columns(self) -> Collection[str]:
-        return dict.fromkeys(chain.from_iterable(self._last.objects[:20]))
+        return dict.fromkeys(chain.from_iterable(Values(self._last.items[:20]).objects))
 
     def chunks(self, first: bool = True) -> Iterator[JsonChunk]:
         reading, rule = self._reading, self._reading.rule
@@ -95,16 +95,20 @@ class JsonPage:
 
     def _first(self, selector: str) -> Text:
         """In JSON Lines the last line speaks for the document, as that is where a cursor or an error comes."""
-        roots = Values(self._roots.items[-1:]) if self._lines else self._roots
+        roots = Values(self._roots.items[-1:], self._roots.layout) if self._lines else self._roots
         return next((item for item in select(roots, parse(selector)).values.items if not is_null(item)), VOID)
 
-    def _outline(self) -> list[msgspec.Raw]:
-        reading = self._reading
+    def _outline(self) -> Values:
+        reading, layout = self._reading, self._reading.names.layout
         if isinstance(self._document.body, bytes) or not (self._lines or self._plain_path() is not None):
-            return documents(reading.whole(self._document, markup=False), reading)
+            text = reading.whole(self._document, markup=False)
+            if not self._lines and (root := Values.single(text, layout)):
+                check_depth(text, reading)
+                return root
+            return Values(documents(text, reading), layout)
         if self._lines:
             self._streams = True
-            return next((found for piece in self._pieces() if (found := self._parsed(piece))), [])
+            return Values(next((found for piece in self._pieces() if (found := self._parsed(piece))), []), layout)
         parts: dict[str, list[Piece]] = {"before": [], "records": [], "after": []}
         for piece in self._pieces():
             parts[piece.part][1:] = [piece]
@@ -114,7 +118,7 @@ class JsonPage:
         if self._streams and len(found) > 1:
             self._lines = True
             return self._outline()
-        return found
+        return Values(found, layout)
 
     def _plain_path(self) -> list[str] | None:
         rule = self._reading.rule
@@ -140,20 +144,22 @@ class JsonPage:
         """Records, with the documents that they came from."""
         rule, roots = self._reading.rule, self._roots
         records, self._list = find_records(roots, rule, self._lines)
+        layout = records.values.layout
         if self._streams:
             for piece in self._pieces():
-                if piece.part == "records" and (found := Values(self._parsed(piece))).items:
+                if piece.part == "records" and (found := self._parsed(piece)):
                     if self._lines:
-                        yield find_records(found, rule, lines=True)[0], found
+                        lines = Values(found, roots.layout)
+                        yield find_records(lines, rule, lines=True)[0], lines
                     else:
-                        yield Matches(found, [0] * len(found.items)), roots
+                        yield Matches(Values(found, layout), [0] * len(found)), roots
             return
         items, owners = records.values.items, records.owners
         # Parsed records take several times the room of their text.
         step = max(1, len(items) * (CHUNK_BYTES // 16) // sum(map(len, roots.items)))
         for start in range(0, len(items), step):
             span = slice(start, start + step)
-            yield Matches(Values(items[span]), (owners or range(len(items)))[span]), roots
+            yield Matches(Values(items[span], layout), (owners or range(len(items)))[span]), roots
 
 
 def _surroundings(
@@ -171,7 +177,7 @@ def _surroundings(
             return
         for key in islice(members, 100):
             child = key if not path else f'{path}["{key}"]' if "." in key else f"{path}.{key}"
-            yield from _surroundings(parent.key(key), (*steps, key), child, records)
+            yield from _surroundings(Values([members[key]]), (*steps, key), child, records)
     elif kind(item) not in b"[":
         yield path, text_of(item)
     elif steps == records[: len(steps)] or str(steps[-1]).lstrip("_") in ("links", "link"):
@@ -180,4 +186,4 @@ def _surroundings(
 
 
 def _is_bare(record: Values) -> bool:
-    return kind(record.items[0]) in b"{" and not record.keys
+    return kind(record.items[0]) in b"{" and not record.objects[0]

@@ -44,7 +44,7 @@ def refuse_envelope(root: Values, fields: Sequence[Field]) -> None:
         if len(parts) == 2 and kind(parts[0]) in b"{" and kind(parts[1]) in b"[":
             raise SourceError('the records seem to be the second item; add `list_selector: "[1]"` to parse_rule')
         return
-    is_record = any(snake_case(key) == "id" for key in root.keys)
+    is_record = any(snake_case(key) == "id" for key in root.objects[0])
     lists = [found for found in _lists(root, ()) if not is_record or found[1][0] in LIST_NAMES]
     if lists := [found for found in lists if _has_fields(root, found[1], fields)]:
         _, path, layout = max(lists)
@@ -68,9 +68,8 @@ def finds(record: Values, field: Field, selector: str) -> bool:
 def _lists(parent: Values, path: tuple[str, ...]) -> Iterator[tuple[int, tuple[str, ...], bool]]:
     """The size and path of whatever looks like a list of records, and whether it is laid out in columns."""
     lengths = []
-    for key in parent.keys:
-        child = parent.key(key)
-        item = child.items[0]
+    for key, item in parent.objects[0].items():
+        child = Values([item])
         if kind(item) in b"[":
             elements = child.arrays[0]
             lengths.append(len(elements))

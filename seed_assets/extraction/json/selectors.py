@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from seed_assets.errors import SourceError
 from seed_assets.extraction.json.syntax import Text
-from seed_assets.extraction.json.values import ABSENT, VOID, Values, kind
+from seed_assets.extraction.json.values import VOID, Values
 from seed_assets.extraction.names import alike, snake_case
 
 Step: TypeAlias = str | int | None  # a key, an index, or every member
@@ -71,15 +71,19 @@ def spread(matches: Matches, members: Sequence[Sequence[Text]]) -> Matches:
     """Puts each match's members in its place."""
     owners = range(len(members)) if matches.owners is None else matches.owners
     return Matches(
-        Values(list(chain.from_iterable(members))),
+        Values(list(chain.from_iterable(members)), matches.values.layout),
         list(chain.from_iterable(map(repeat, owners, map(len, members)))),
     )
 
 
 def unpacked(matches: Matches) -> Matches:
     """Arrays give their elements, nulls nothing, and any other value itself."""
-    pairs = zip(matches.values.arrays, matches.values.items, strict=True)
-    return spread(matches, [array or (() if kind(item) in b"[n " else (item,)) for array, item in pairs])
+    values = matches.values
+    kinds = values.kinds
+    if not any(special in kinds for special in b"[n "):
+        return matches
+    triples = zip(values.arrays, values.items, kinds, strict=True)
+    return spread(matches, [array if first in b"[n " else (item,) for array, item, first in triples])
 
 
 def by_name(records: Values, name: str) -> Values:
@@ -87,18 +91,24 @@ def by_name(records: Values, name: str) -> Values:
     exact = records.key(name)
     if all(exact.items):
         return exact
-    stem = snake_case(name)
-    keys = [key for key in records.keys if key != name and alike(key, name)]
+    keys, parents = _spellings(name, tuple(records.keys))
     found = [records.key(key).items for key in keys]
     for own, *others in zip(exact.items, *found, strict=True) if len(found) > 1 else ():
         if not own and len({bytes(other) for other in others if other}) > 1:
             raise SourceError(f'field "{name}" fits the keys {" and ".join(keys)}; choose one with `selector`')
-    for key in records.keys:
-        if stem.startswith(prefix := snake_case(key) + "_"):
-            found.append(by_name(records.key(key), stem.removeprefix(prefix)).items)
-    if not found:
-        return exact
-    return Values([next(filter(None, items), ABSENT) for items in zip(exact.items, *found, strict=True)])
+    found += [by_name(records.key(key), rest).items for key, rest in parents]
+    items = exact.items
+    for more in found:
+        items = [own or other for own, other in zip(items, more, strict=True)] if any(items) else more
+    return Values(items, exact.layout)
+
+
+@lru_cache(maxsize=256)
+def _spellings(name: str, keys: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]]]:
+    """The other keys that are alike; and those that the name starts with, each with the rest of the name."""
+    stem = snake_case(name)
+    parents = [(key, stem.removeprefix(start)) for key in keys if stem.startswith(start := snake_case(key) + "_")]
+    return [key for key in keys if key != name and alike(key, name)], parents
 
 
 def _step(match: re.Match[str]) -> Step:

@@ -30,9 +30,13 @@ def documents(text: bytes, reading: Reading, first_line: int = 1) -> list[msgspe
         raise _malformed(text, str(error), first_line) from None
     except RecursionError:
         raise reading.too_deep() from None
+    check_depth(text, reading)
+    return found
+
+
+def check_depth(text: bytes, reading: Reading) -> None:
     if len(text) > 2 * reading.limits.nesting:
         unmatched(masked(text), reading)
-    return found
 
 
 def masked(text: bytes) -> bytes:
