@@ -119,6 +119,13 @@ def test_values_of_the_whole_document():
     assert [page.link("link[@rel='next']"), page.link("next")] == ["/2", "/3"]
 
 
+def test_a_file_of_very_many_pieces_is_read_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("seed_assets.extraction.decoding.BLOCK_BYTES", 16)
+    monkeypatch.setattr("seed_assets.extraction.xml.page._RECORDS_AT_ONCE", 1)
+    (tmp_path / "large").write_text("<r>" + "".join(f"<v>{n}</v>" for n in range(1000)) + "</r>")
+    assert read(tmp_path / "large", list_selector="v") == {"value": [str(n) for n in range(1000)]}
+
+
 @pytest.mark.parametrize("selector", ["//item", "group/item", "/r/*/*"])
 @pytest.mark.parametrize("block", [50, 333, 4000])
 def test_a_large_file_is_read_in_pieces(tmp_path, monkeypatch, selector, block):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress, islice
 from typing import TypeAlias
 
@@ -38,7 +38,7 @@ class Elements:
     @cached_property
     def children(self) -> "dict[str, Elements]":
         by_tag: dict[object, tuple[list[int], list[Element]]] = defaultdict(lambda: ([], []))
-        for owner, element in compress(zip(self.owners, self.elements, strict=True), self.sizes):
+        for owner, element in zip(*self._where(self.sizes), strict=True):
             for child in element[:]:  # lxml is slow to start an iterator
                 owners, elements = by_tag[child.tag]
                 owners.append(owner)
@@ -54,7 +54,7 @@ class Elements:
     def attributes(self) -> dict[str, Texts]:
         found: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
         pairs = list(map(Element.items, self.elements))
-        for owner, own in compress(zip(self.owners, pairs, strict=True), pairs):
+        for owner, own in zip(compress(self.owners, pairs), filter(None, pairs), strict=True):
             for name, text in own:
                 owners, texts = found[name]
                 owners.append(owner)
@@ -66,7 +66,7 @@ class Elements:
         children = [child for named in self.children.values() for child in named.elements]
         mixed = {child.getparent() for child in children if (tail := child.tail) and not tail.isspace()}
         have = [element in mixed or (element.text or "").strip() for element in self.elements]
-        return Elements(list(compress(self.owners, have)), list(compress(self.elements, have)))
+        return Elements(*self._where(have))
 
     def named(self, name: str) -> "Elements":
         """The children of that name; `*:name` has any prefix."""
@@ -75,8 +75,15 @@ class Elements:
         return Elements(owners, [element for child in found for element in child.elements])
 
     def texts(self) -> Texts:
-        pairs = zip(self.elements, self.sizes, strict=True)
-        return self.owners, [text_of(element) if size else element.text or "" for element, size in pairs]
+        texts = [element.text or "" for element in self.elements]
+        for at in compress(range(len(texts)), self.sizes) if any(self.sizes) else ():
+            texts[at] = text_of(self.elements[at])
+        return self.owners, texts
+
+    def _where(self, chosen: Sequence[object]) -> tuple[list[int], list[Element]]:
+        if not any(chosen):
+            return [], []
+        return list(compress(self.owners, chosen)), list(compress(self.elements, chosen))
 
 
 def chunk_of(records: Elements, reading: Reading, document: Document) -> CellChunk:
@@ -86,7 +93,7 @@ def chunk_of(records: Elements, reading: Reading, document: Document) -> CellChu
     else:
         flat = dict(islice(_flattened(records, ()), MAX_COLUMNS + 1))
         cells = dict(zip(reading.names.of(flat), (_merged(texts, count) for texts in flat.values()), strict=True))
-    present = reading.implied.union(name for name, column in cells.items() if column.count(None) < count)
+    present = reading.implied.union(name for name, column in cells.items() if any(column) or column.count(None) < count)
     return CellChunk(count, cells, present, reading.origins, ".")
 
 
@@ -170,9 +177,19 @@ def _flattened(parents: Elements, path: tuple[str, ...]) -> Iterator[tuple[tuple
 
 
 def _firsts(texts: Texts, count: int) -> list[Cell]:
-    if texts[0] == list(range(count)):
+    if _is_one_each(texts, count):
         return list(texts[1])
     return list(map(dict(zip(reversed(texts[0]), reversed(texts[1]), strict=True)).get, range(count)))
+
+
+def _is_one_each(texts: Texts, count: int) -> bool:
+    return texts[0] == places(count)
+
+
+@lru_cache(maxsize=4)
+def places(count: int) -> list[int]:
+    """The owners of a batch's records. Lists that share these very numbers are compared at little cost."""
+    return list(range(count))
 
 
 def _grouped(texts: Texts, count: int) -> list[list[str] | None]:
@@ -184,7 +201,7 @@ def _grouped(texts: Texts, count: int) -> list[list[str] | None]:
 
 def _merged(texts: Texts, count: int) -> list[Cell]:
     """A value that a record has several of becomes a JSON array."""
-    if len(set(texts[0])) == len(texts[0]):
+    if _is_one_each(texts, count) or len(set(texts[0])) == len(texts[0]):
         return _firsts(texts, count)
     groups = _grouped(texts, count)
     return [None if not group else msgspec.json.encode(group).decode() if group[1:] else group[0] for group in groups]

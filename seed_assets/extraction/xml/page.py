@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -15,7 +15,7 @@ from seed_assets.extraction.feeds import NAMES, feed_reading
 from seed_assets.extraction.hints import paging_hint
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.reading import Reading
-from seed_assets.extraction.xml.columns import Elements, chunk_of
+from seed_assets.extraction.xml.columns import Elements, chunk_of, places
 from seed_assets.extraction.xml.parsing import Element, grow, parse
 from seed_assets.extraction.xml.records import check_empty, dialect_of, find_records, implied_selector
 from seed_assets.extraction.xml.selectors import find, local_name, name_of, text_of
@@ -39,7 +39,7 @@ class XmlPage:
         self._growth: Iterator[tuple[Element, bool]] | None = None
         if isinstance(document.body, Path) and self._can_stream():
             blocks = utf8_blocks(document.body, document.content_type, reading.source.source_encoding, markup=True)
-            self._growth = grow(blocks, reading)
+            self._growth = grow(self._pieces(blocks), reading)
             self._root, _ = next(self._growth)
         else:
             self._root = parse(reading.whole(document, markup=True), reading)
@@ -61,11 +61,8 @@ class XmlPage:
         self._count = 0
         for batch in self._batches(reading.rule.list_selector or (implied_selector(self._root, reading),)):
             for start in range(0, len(batch), _RECORDS_AT_ONCE):
-                elements = batch[start : start + _RECORDS_AT_ONCE]
-                records = Elements(list(range(len(elements))), elements)
-                self._tag, self._count = elements[0].tag, self._count + len(elements)
-                self.columns = [*records.children, *(f"@{name}" for name in elements[0].attrib)]
-                yield chunk_of(records, reading, self._document)
+                yield self._chunk(batch[start : start + _RECORDS_AT_ONCE])
+            batch.clear()
         if not self._count and not self._is_feed:
             check_empty(self._root, reading, first)
 
@@ -85,6 +82,12 @@ class XmlPage:
             return None
         return paging_hint(dict(self._surroundings(self._root, f"/{name_of(self._root)}", 3)), self._count)
 
+    def _chunk(self, elements: list[Element]) -> CellChunk:
+        records = Elements(places(len(elements)), elements)
+        self._tag, self._count = elements[0].tag, self._count + len(elements)
+        self.columns = [*records.children, *(f"@{name}" for name in elements[0].attrib)]
+        return chunk_of(records, self._reading, self._document)
+
     def _find(self, selector: str) -> list[Element | str]:
         found = find(self._root, selector)
         return found or (find(self._root, f"//{selector}") if re.match(r"\w", selector) else [])
@@ -101,25 +104,27 @@ class XmlPage:
         is_paged = source.paginate is not None and source.paginate.type != "none"
         return is_plain and not (looks_around or is_paged or source.error_selector or self._reading.is_detail)
 
+    def _pieces(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """A block is cut into about a batch of records at a time, whose tree the processor's cache can hold."""
+        parts = 1
+        for block in blocks:
+            before, step = self._count, len(block) // parts + 1
+            yield from (block[start : start + step] for start in range(0, len(block), step))
+            parts = 1 + (self._count - before) // _RECORDS_AT_ONCE
+
     def _batches(self, selectors: tuple[str, ...]) -> Iterator[list[Element]]:
         if self._growth is None:
             yield find_records(self._root, selectors)[0]
             return
+        is_settled = False
         for root, has_ended in chain([(self._root, False)], self._growth):
             records, path = find_records(root, selectors)
-            selectors = (f"({path})",) if path else selectors
+            if path and not is_settled:
+                selectors, is_settled = (f"({path})",), True  # in brackets, it is not tried from other places
             unfinished = [] if has_ended else _last_descendants(root)
-            found = set(records)
-            held = next((element for element in unfinished if element in found), None)
-            yield records if held is None else records[: records.index(held)]
-            for parent, child in pairwise(unfinished):
-                if parent is held:
-                    break
-                # The first few stay if they hold no records, as they may give a total or a next link.
-                del parent[20:-1]
-                for element in list(parent):
-                    if element is not child and not found.isdisjoint(element.iter()):
-                        parent.remove(element)
+            held = next((element for element in unfinished if element in records), None)
+            yield records[: None if held is None else records.index(held)]
+            _drop_read(unfinished if held is None else unfinished[: unfinished.index(held) + 1], records)
 
     def _wants_properties(self) -> bool:
         """OData wraps each record in an Atom entry that says nothing."""
@@ -146,6 +151,20 @@ class XmlPage:
                 yield place, (child.text or child.get("href") or "").strip()
             if depth and local_name(child.tag) != "link":
                 yield from self._surroundings(child, place, depth - 1)
+
+
+def _drop_read(unfinished: list[Element], records: list[Element]) -> None:
+    """The first few children stay if they hold no records, as they may give a total or a next link."""
+    found = set(records)
+    read = [early for parent in unfinished[:-1] for early in parent[:-1][:20] if not found.isdisjoint(early.iter())]
+    # lxml frees an element at once if Python has no hold on it, and otherwise goes over it twice more.
+    found.clear()
+    records.clear()
+    for parent in unfinished[:-1]:
+        del parent[20:-1]
+        for element in parent[:-1]:
+            if element in read:
+                parent.remove(element)
 
 
 def _last_descendants(root: Element) -> list[Element]:
