@@ -15,6 +15,7 @@ from seed_assets.server.api import datasets, operations, sources, subscriptions
 from seed_assets.server.guard import Guard
 from seed_assets.server.pages import browse, collect, entrance, follow, manage
 from seed_assets.server.postman import Postman
+from seed_assets.server.presence import Presence
 from seed_assets.server.reloading import CurrentProject
 
 API = (datasets.router, subscriptions.router, sources.router, operations.router)
@@ -28,15 +29,17 @@ class Refusal(BaseModel):
 def make_app(root: Path, hosts: Collection[str] = ()) -> FastAPI:
     """`hosts` are the names that it answers to, besides localhost, addresses and that of `public_url`."""
     current = CurrentProject(root)
-    postman = Postman(current)
+    postman, presence = Postman(current), Presence(root)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         receiving.sweep(root)
+        presence.start()
         postman.start()
         yield
         await run_in_threadpool(postman.stop)
         await run_in_threadpool(runs.stop_all)
+        await run_in_threadpool(presence.stop)
 
     app = FastAPI(
         title="Seed Assets",

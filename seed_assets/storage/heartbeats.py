@@ -13,6 +13,7 @@ from seed_assets.storage.cluster.places import Place, place_of
 
 # How long the last words of a worker on another machine are believed.
 _FORGOTTEN_AFTER = 120.0
+SERVER_SECONDS = 1  # between a server's beats
 
 
 class Heartbeat(msgspec.Struct, frozen=True):
@@ -125,6 +126,20 @@ def read_workers(root: Path) -> list[Worker]:
     ]
 
 
+def write_server(root: Path, name: str) -> None:
+    if place := place_of(root):
+        from seed_assets.storage.cluster import beats
+
+        beats.write(place, "server", name, b"")
+
+
+def erase_server(root: Path, name: str) -> None:
+    if place := place_of(root):
+        from seed_assets.storage.cluster import beats
+
+        beats.erase(place, "server", name)
+
+
 def _is_alive(beat: Heartbeat) -> bool:
     if time.time() - beat.at > _FORGOTTEN_AFTER:
         return False
@@ -142,6 +157,12 @@ def _folder(root: Path) -> Path:
 
 def _path(root: Path, host: str, pid: int) -> Path:
     return _folder(root) / f"{host}-{pid}.json"
+
+
+def live_servers(place: Place) -> int:
+    from seed_assets.storage.cluster import beats
+
+    return sum(silent <= max(place.heartbeat, 3 * SERVER_SECONDS) for _, _, silent in beats.read(place, "server"))
 
 
 def live_workers(place: Place) -> int:

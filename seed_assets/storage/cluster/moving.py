@@ -37,7 +37,7 @@ def move_up(root: Path, setting: Cluster) -> str:
 
 def move_down(place: Place) -> None:
     """Leaves the schema as it is. With the setting still there, the next command would move up into a new one."""
-    if leases.any_held(place) or heartbeats.live_workers(place):
+    if leases.any_held(place) or heartbeats.live_workers(place) or heartbeats.live_servers(place):
         raise ClusterError("the project is in use; stop its runs, workers and servers first")
     copy_down(place, paths.state_dir(place.root))
     gone = paths.cluster_dir(place.root).rename(paths.state_dir(place.root) / f".cluster.{place.id}.tmp")

@@ -17,6 +17,7 @@ from seed_assets.storage.pruning import Pruner
 from tests.support.crawls import crawl, serve, titles
 from tests.support.folder import Folder, fields
 from tests.support.publishing import Shop, goods
+from tests.support.served import Served, eventually
 
 
 def alone(folder):
@@ -106,6 +107,15 @@ def test_it_does_not_leave_while_an_idle_worker_is_up(cluster):
     heartbeats.write_worker(cluster.load().root, heartbeats.Worker("attic", "host", 1))
     refused = CliRunner(env={"SEED_HOME": str(cluster.root)}).invoke(main, ["leave"])
     assert (refused.exit_code, "in use" in refused.output) == (1, True)
+
+
+def test_it_does_not_leave_until_an_idle_server_has_stopped(cluster):
+    runner, place = CliRunner(env={"SEED_HOME": str(cluster.root)}), cluster.place
+    with Served(cluster):
+        eventually(lambda: heartbeats.live_servers(place), 5)
+        refused = runner.invoke(main, ["leave"])
+    assert (refused.exit_code, "in use" in refused.output) == (1, True)
+    assert runner.invoke(main, ["leave"]).exit_code == 0
 
 
 def test_a_database_without_the_state_is_not_taken_for_an_empty_project(cluster):
