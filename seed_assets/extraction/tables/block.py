@@ -7,11 +7,12 @@ from functools import cached_property
 import polars as pl
 
 NUMBER = "#number"  # the companion that is true where a cell is a number of the format's own, not text
+DAYS = "#days"  # the companion that holds a workbook's plain number as the moment that it counts the days to
 ITEMS = "#items"  # the companion that holds a Parquet list as a list of texts
 
 
 def column_id(position: int, companion: str | None = None) -> str:
-    """The frame's name for a column of cells, or for what goes with them: an HTML attribute, NUMBER or ITEMS."""
+    """The frame's name for a column of cells, or for what goes with them: an HTML attribute or one of the above."""
     return f"{position}@{companion}" if companion else str(position)
 
 

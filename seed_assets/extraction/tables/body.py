@@ -1,7 +1,8 @@
 """A table's blocks, sifted into records and the lines that are none."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
 
 import polars as pl
 
@@ -9,26 +10,37 @@ from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Skipped
 from seed_assets.extraction.tables.block import Block, column_id, trimmed
-from seed_assets.extraction.tables.cells import Row, extent, filled, shown
+from seed_assets.extraction.tables.cells import Row, extent, filled, is_ruled, shown
 from seed_assets.extraction.tables.columns import Heading, count_found
 from seed_assets.extraction.tables.header import Header, find_header
 from seed_assets.extraction.tables.notes import find_notes
 from seed_assets.extraction.tables.stacked import next_table, one_table_or_two, table_among, two_tables
+from seed_assets.extraction.tables.totals import Totals
 
 _JOINT = "\x1f"
 _PADDING = " \t\r\n\u00a0\u3000\ufeff,"
+_RULED = "a ruled line"
 _COMMENT = r"^#+\s+\D"
 
 
 def records(
-    blocks: Iterable[Block], rule: ParseRule, skipped: list[Skipped], marked: int | None = None
+    blocks: Iterable[Block],
+    rule: ParseRule,
+    skipped: list[Skipped],
+    marked: int | None = None,
+    again: Callable[[], Iterable[Block]] = tuple,
 ) -> Iterator[tuple[pl.DataFrame, list[Heading]]]:
-    """Each block's records and the headings of their columns. Every other line is added to `skipped`."""
+    """Each block's records and the headings of their columns. Every other line is added to `skipped`.
+
+    Where there may be several blocks, `again` gives them afresh.
+    """
     rest = iter(blocks)
     if (first := next(rest, None)) is None:
         return
     header = find_header(first, rule, marked)
     skipped += [Skipped(first.place(index), shown(row), "above the header") for index, row in header.above.items()]
+    for index, row in header.below.items():
+        skipped.append(Skipped(first.place(index), shown(row), _RULED if is_ruled(row) else "a row of units"))
     headings = header.headings
     width = len(headings) or first.width
     is_file = marked is None
@@ -36,9 +48,9 @@ def records(
     is_guess = may_have_more and rule.header_row is None and not count_found(headings, rule)
     if is_guess and header.rows and (upper := table_among(header.above)) is not None:
         raise two_tables(first, first.numbers[upper], header.end - len(header.rows))
-    empty, first_empty = 0, ""
+    empty, first_empty, totals = 0, "", Totals(rule, width, partial(_first_frames, again, rule))
     for block in chain([first], rest):
-        start = header.end if block is first else 0
+        start = max(header.below, default=header.end - 1) + 1 if block is first else 0
         notes = find_notes(block, start, width) if block.last else {}
         end = min(notes, default=block.frame.height)
         gaps, others = _interruptions(block, start, end, header)
@@ -54,23 +66,49 @@ def records(
         if len(gaps):
             empty, first_empty = empty + len(gaps), first_empty or block.place(gaps[0])
         skipped += others.values()
-        skipped += [Skipped(block.place(index), shown(row), "a note below the table") for index, row in notes.items()]
 
         kept = _without(range(start, end), gaps, list(others))
-        frame = block.frame.slice(start, end - start) if isinstance(kept, range) else block.frame[kept]
+        frame = _rows_at(block, kept, width)
+        if sums := _totals(block, totals.find(block, frame, kept, block.last or bool(other)), kept):
+            kept = _without(range(start, end), gaps, [*others, *sums])
+            frame = _rows_at(block, kept, width)
+        skipped += sums.values()
+        skipped += [Skipped(block.place(index), shown(row), "a note below the table") for index, row in notes.items()]
         used = _used(frame, [at for at in range(block.width) if at >= len(headings) or not headings[at]])
         if header.rows and max(used, default=0) >= width and first.written:
             allowed = max(first.written[header.end - len(header.rows) : header.end])
             _refuse_extra_cells(block, frame, kept, width, allowed)
         if block.unended and len(kept) and kept[-1] == block.frame.height - 1:
             _refuse_cut_off(block, start, width)
-        absent = [pl.Series(column_id(at), dtype=pl.String).clear(len(kept)) for at in range(block.width, width)]
         padded = [*headings, *[()] * (block.width - len(headings))]
-        yield frame.hstack(absent), [heading or (() if at in used else None) for at, heading in enumerate(padded)]
+        yield frame, [heading or (() if at in used else None) for at, heading in enumerate(padded)]
         if other:
             break
     if empty:
         skipped.append(Skipped(first_empty, "", "an empty row" if empty == 1 else f"the first of {empty} empty rows"))
+
+
+def _first_frames(again: Callable[[], Iterable[Block]], rule: ParseRule, count: int) -> Iterator[pl.DataFrame]:
+    if count:
+        yield from (frame for frame, _ in islice(records(again(), rule, []), count))
+
+
+def _rows_at(block: Block, indexes: range | pl.Series, width: int) -> pl.DataFrame:
+    frame = block.frame.slice(indexes.start, len(indexes)) if isinstance(indexes, range) else block.frame[indexes]
+    return frame.hstack(
+        [pl.Series(column_id(at), dtype=pl.String).clear(len(frame)) for at in range(block.width, width)]
+    )
+
+
+def _totals(block: Block, places: Iterable[int], indexes: range | pl.Series) -> dict[int, Skipped]:
+    """By index, with any line that is ruled above one. `places` count among `indexes`."""
+    found = {}
+    for place in places:
+        for index in indexes[max(0, place - 1) : place + 1]:
+            [row] = block.rows(index, 1)
+            if index == indexes[place] or is_ruled(row):
+                found[index] = Skipped(block.place(index), shown(row), _RULED if is_ruled(row) else "a total")
+    return found
 
 
 def _without(indexes: range, gaps: pl.Series, others: list[int]) -> range | pl.Series:
@@ -85,7 +123,7 @@ def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[
     suspects = _suspects(block.frame.slice(start, end - start), block.width, header) + start
     if suspects.is_empty():
         return suspects, {}
-    titles, heads = {_signature(row) for row in header.above.values()}, {_signature(row) for row in header.rows}
+    titles, heads = {_signature(row) for row in header.above.values()}, {_signature(row) for row in header.lines}
     texts = pl.concat_list(trimmed(pl.col(column_id(at))) for at in range(block.width)).list.drop_nulls()
     found = block.frame[suspects].select(
         index=suspects, text=texts.list.sort().list.join(_JOINT), is_comment=pl.first().str.contains(_COMMENT)
@@ -97,7 +135,7 @@ def _interruptions(block: Block, start: int, end: int, header: Header) -> tuple[
     ):
         row = block.rows(index, 1)[0]
         if text in heads and len(header.headings) > 1:
-            if all(filled(row) != filled(own) for own in header.rows):
+            if all(filled(row) != filled(own) for own in header.lines):
                 raise SourceError(
                     f"{block.place(index)} repeats the header with its columns in another order; "
                     "put each table in a file of its own"
@@ -119,7 +157,7 @@ def _suspects(frame: pl.DataFrame, width: int, header: Header) -> pl.Series:
 
 
 def _odd_rows(frame: pl.DataFrame, position: int, header: Header) -> pl.Series:
-    labels = {cell for row in header.rows for cell in row}
+    labels = {cell for row in header.lines for cell in row}
     labels.update(cell for row in header.above.values() for cell in row[position : position + 1])
     text = pl.col(column_id(position)).str.strip_chars(_PADDING)
     is_odd = text.is_in([*(label.strip(_PADDING) for label in labels), ""]).fill_null(True)

@@ -16,10 +16,7 @@ _VALUE = re.compile(
 _YEAR = re.compile(r"(?:1[6-9]|2[01])\d\d")
 _PERIOD = re.compile(rf"{_YEAR.pattern}(?:[-/]\d\d?)?|(?:{_DAY})|\d\d?:\d\d(?::\d\d)?", re.IGNORECASE)
 _MISSING = re.compile(r"n[./]?a\.?|nan|null|none|nil|missing|unknown|#.*[!?A]|[\W_]+", re.IGNORECASE)
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|\D{0,4}[°%‰µμ²³℃$€£¥].{0,6}|(?:[mkcun]?[gml]|k?Wh?|ft|mi)(?:/\w{1,3})?|mph|[hk]?Pa|pp[mb]"
-    r"|deg(?:rees)?[ _]?\w{0,7}|EUR|USD|GBP|UTC|万?[元人吨]|亿元"
-)
+_RULED = re.compile(r":?[-_=─]{2,}:?")
 _LEAD_WORDS = (
     "(?:data )?sources?|(?:foot)?notes?|n\\.?b\\.?|remarks?|legend|disclaimer|licen[cs]e|(?:suggested )?citation"
     "|quellen?|quelle\\(n\\)|stand|anmerkung(?:en)?|hinweise?|fuente|notas?|fonte|bron|источник|примечание"
@@ -64,8 +61,10 @@ def is_label(cell: str) -> bool:
     return bool(cell) and not is_value(cell) and _MISSING.fullmatch(cell) is None
 
 
-def is_unit(cell: str) -> bool:
-    return _UNIT.fullmatch(cell) is not None and not is_value(cell)
+def is_ruled(row: Row) -> bool:
+    """Whether it is a line drawn across the table."""
+    texts = filled(row)
+    return all(map(_RULED.fullmatch, texts)) and any(len(text) > 3 for text in texts)
 
 
 def is_remark(cell: str) -> bool:

@@ -48,6 +48,12 @@ def is_positional(field: Field) -> bool:
     return _POSITION.fullmatch(field.selectors[0]) is not None
 
 
+def takes_days(field: Field) -> bool:
+    """Whether a workbook's number is a date to it."""
+    reads_numbers = field.format or field.regex or field.function or any(map(str.isdecimal, field.missing))
+    return field.type in ("date", "datetime") and not reads_numbers
+
+
 def count_found(headings: Sequence[Heading], rule: ParseRule) -> int:
     """The fields that these headings name. One that gives a position finds a column anywhere, and is no evidence."""
     known, fields = tuple(headings), [field for field in wanted(rule) if not is_positional(field)]

@@ -1,7 +1,7 @@
 """Finding a table's header among its first rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
@@ -10,9 +10,11 @@ from seed_assets.extraction.tables.block import Block
 from seed_assets.extraction.tables.cells import Row, extent, filled
 from seed_assets.extraction.tables.columns import Heading, count_found, headings_of, is_positional, wanted
 from seed_assets.extraction.tables.shape import Sample, header_height, header_start
+from seed_assets.extraction.tables.units import is_units
 
 SEARCHED_ROWS = 2000
 _GLANCED_ROWS = 40
+_WITNESSES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,11 @@ class Header:
     above: dict[int, Row]  # titles and comments, by their index in the block
     rows: Sequence[Row]  # none where the table has no header
     end: int  # the index of the first row below it
+    below: dict[int, Row] = field(default_factory=dict)  # units and ruled lines, by their index
+
+    @property
+    def lines(self) -> list[Row]:
+        return [*self.rows, *self.below.values()]
 
     @property
     def headings(self) -> list[Heading]:
@@ -28,6 +35,28 @@ class Header:
 
 def find_header(block: Block, rule: ParseRule, marked: int | None = None) -> Header:
     """`marked` is how many rows an HTML table marks as its header, and None for a file."""
+    header = _names(block, rule, marked)
+    if not header.rows:
+        return header
+    after = {index: row for index, row in enumerate(block.rows(header.end, _WITNESSES), header.end) if any(row)}
+    rows, end, below = header.rows, header.end, dict[int, Row]()
+    if len(rows) > 1 and not marked and is_units(rows[-1], rows[-2], list(after.values())) and _can_spare(rows, rule):
+        rows, end, below = rows[:-1], end - 1, {end - 1: rows[-1]}
+    for index, row in list(after.items())[:2]:
+        del after[index]
+        if not (cells.is_ruled(row) or is_units(row, rows[-1], list(after.values()))):
+            break
+        below[index] = row
+    return Header(header.above, rows, end, below)
+
+
+def _can_spare(rows: Sequence[Row], rule: ParseRule) -> bool:
+    """Whether the columns' names tell them apart, and the fields find them, without the last row."""
+    short, whole = headings_of(rows[:-1]), headings_of(rows)
+    return len(set(short) - {()}) == len(set(whole) - {()}) and count_found(short, rule) >= count_found(whole, rule)
+
+
+def _names(block: Block, rule: ParseRule, marked: int | None) -> Header:
     if rule.header_row is not None:
         return _stated(block, rule.header_row) if rule.header_row else Header({}, [], 0)
     if marked:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -76,8 +77,9 @@ class TablePage:
             return (part for sheet in sheets for part in records([sheet], self.rule, self.skipped)), None
         if self.rule.layout == "lines":
             return read_lines(self.document, self.source.source_encoding), None
-        separator, blocks = read_delimited(self.document, self.source.source_encoding, self.rule, self.skipped)
-        return records(blocks, self.rule, self.skipped), "." if separator == "," else None
+        read = partial(read_delimited, self.document, self.source.source_encoding, self.rule)
+        separator, blocks = read(self.skipped)
+        return records(blocks, self.rule, self.skipped, again=lambda: read([])[1]), "." if separator == "," else None
 
 
 def open_table(document: Document, kind: Kind, source: Source, rule: ParseRule, limits: Limits) -> TablePage:

@@ -10,8 +10,8 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import ORIGINS, FrameChunk, origin
 from seed_assets.extraction.names import comparable, unique_names
 from seed_assets.extraction.page import Document
-from seed_assets.extraction.tables.block import ITEMS, NUMBER, column_id
-from seed_assets.extraction.tables.columns import Heading, find_columns, names_of
+from seed_assets.extraction.tables.block import DAYS, ITEMS, NUMBER, column_id
+from seed_assets.extraction.tables.columns import Heading, find_columns, names_of, takes_days
 
 
 def select(
@@ -37,6 +37,8 @@ def select(
     for field in (field for field in rule.fields if field.is_extracted):
         positions = find_columns(known, field)
         columns = [have[name] for at in positions if (name := column_id(at, field.attr)) in have]
+        if takes_days(field) and all(column_id(at, DAYS) in have for at in positions):
+            columns = [have[column_id(at, DAYS)].fill_null(have[column_id(at)]) for at in positions]
         if field.all and positions and (items := have.get(column_id(positions[0], ITEMS))) is not None:
             columns = [items]
         if not positions and (made := _of_record(field, frame, known, document)) is not None:

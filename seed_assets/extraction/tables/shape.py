@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from seed_assets.extraction.tables import cells
+from seed_assets.extraction.tables import cells, units
 from seed_assets.extraction.tables.block import Block
 from seed_assets.extraction.tables.cells import Row, extent, filled
 
@@ -157,12 +157,11 @@ def _continues(sample: Sample, at: int) -> bool:
     # A cell that spans both rows leaves one of them empty or is repeated, where the records have something.
     shared = [n for n in range(extent(lower)) if lower[n] in ("", upper[n]) and any(row[n] for row in below)]
     cornered = not upper[0] and all(row[0] for row in below[-3:])
-    is_units = all(map(cells.is_unit, filled(lower)))
-    if not (merged or shared or is_units) or cells.is_record(lower, below):
+    if units.is_units(lower, upper, below):
+        return True
+    if not (merged or shared) or cells.is_record(lower, below):
         return False
     values = cells.value_columns(below)
-    if is_units and all(n in values for n, cell in enumerate(lower) if cell):
-        return True
     named = [n for n in values if cells.is_label(lower[n]) or cells.is_period(lower[n])]
     if merged and (shared or cornered or 0 in values or 1 in merged):
         is_always_filled = len(below) > 1 and any(all(row[n] for row in below) for n in shared)

@@ -1,11 +1,13 @@
 """A sheet's cells as exact text."""
 
+from dataclasses import replace
+from datetime import datetime
 from typing import Literal
 
 import fastexcel
 import polars as pl
 
-from seed_assets.extraction.tables.block import NUMBER, Block, column_id
+from seed_assets.extraction.tables.block import DAYS, NUMBER, Block, column_id
 from seed_assets.extraction.tables.workbook_zip import SheetFacts
 
 _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
@@ -45,6 +47,19 @@ def exact_block(book: fastexcel.ExcelReader, name: str, texts: pl.DataFrame, fac
         for column in {column_id(position), column_id(position, NUMBER)} & columns.keys():
             columns[column] = columns[column].gather(origins)
     return as_block(pl.DataFrame(columns), name)
+
+
+def with_days(block: Block, day_zero: datetime) -> Block:
+    """A date that has lost its format is its count of days. Only five digits can be nothing else, such as a year."""
+    columns = []
+    for at in range(block.width):
+        if (is_number := column_id(at, NUMBER)) in block.frame:
+            days = pl.when(is_number).then(column_id(at)).cast(pl.Float64, strict=False)
+            days = pl.when(days.is_between(10_000, 80_000)).then(days)
+            moment = pl.lit(day_zero) + pl.duration(seconds=(days * 86_400).round().cast(pl.Int64))
+            text = moment.dt.to_string("%Y-%m-%dT%H:%M:%S").str.strip_suffix("T00:00:00")
+            columns.append(text.alias(column_id(at, DAYS)))
+    return replace(block, frame=block.frame.with_columns(columns))
 
 
 def _exact(readings: pl.DataFrame) -> pl.DataFrame:

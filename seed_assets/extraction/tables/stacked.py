@@ -1,5 +1,6 @@
 """Noticing that a file holds one table below another."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,15 @@ from seed_assets.extraction.tables.cells import Row, extent, filled
 _WITNESSES = 8
 _MOST_GAPS = 200  # that are looked at in one block
 _MOST_TITLES = 20
+# Words that head columns, and are seldom a value.
+_WORDS = """
+    id name title item product category type kind code description label status date time year city country region
+    address street email phone url company department team role job position owner author customer supplier employee
+    project task colour color size price amount quantity count value unit comment comments notes remarks language
+    location brand model group 姓名 名称 编号 类别 类型 日期 城市 地址 部门 商品 颜色 数量 价格 备注
+"""
+_NAMES = frozenset(_WORDS.split())
+_OPENINGS = {spell(name) for name in _NAMES for spell in (str, str.capitalize, str.upper)}
 
 
 class Second(NamedTuple):
@@ -22,13 +32,14 @@ class Second(NamedTuple):
 
 
 def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]) -> Second | None:
-    """Another table, below an empty row or a title. `gaps` are the empty ones among `rows`."""
+    """Another table, set off by an empty row, a title or its own words. `gaps` are the empty ones among `rows`."""
     if not header:
         return None
     after_gaps = gaps.filter(~(gaps + 1).is_in(gaps.implode())) + 1 if len(gaps) else gaps
     is_spaced = len(after_gaps) > max(3, (len(rows) - len(gaps)) // 2)  # Double spacing sets nothing apart.
     apart = set() if is_spaced else set(after_gaps.head(_MOST_GAPS))
-    if not (starts := sorted(apart | _titles(block, rows))):
+    named = _named(block, rows, header[-1])
+    if not (starts := sorted(apart | _titles(block, rows) | named)):
         return None
     above = [row for row in block.rows(rows.start, _WITNESSES) if any(row)]
     for start in starts:
@@ -38,6 +49,8 @@ def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]
         if len(wide) < 2 or not earlier:
             continue
         first, (head, *below) = min(wide), wide.values()
+        if start in named and any(_is_named(row, header[-1]) for row in (*earlier, *below)):
+            continue
         if _heads_another([head, *below], earlier, header):
             return Second(start, first, True)
         if first + 1 in wide and _may_head_words(head, below, earlier, header[-1]):
@@ -48,8 +61,10 @@ def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]
                 is_titled,
                 _is_shaped_as(head, header[-1]),
                 not _is_shaped_as_records(head, earlier),
+                _changes_kind(earlier, below),
+                _is_named(head, header[-1]),
             )
-            if sum(signs) > 1:
+            if sum(signs) > 1 or first in named:
                 return Second(start, first, False)
     return None
 
@@ -91,6 +106,33 @@ def _titles(block: Block, rows: range) -> set[int]:
     is_alone = pl.all_horizontal(pl.first().is_not_null(), pl.nth(range(1, block.width)).is_null())
     found = frame.select(is_alone.arg_true()).to_series()
     return set() if len(found) > _MOST_TITLES or 0 in found else {rows.start + index for index in found}
+
+
+def _named(block: Block, rows: range, header: Row) -> set[int]:
+    """The rows that consist of names for columns, unless they are so many as to be what the table is about."""
+    if block.width < 2 or len(rows) < 3:
+        return set()
+    found = block.frame.to_series().slice(rows.start, len(rows)).is_in([*_OPENINGS, *filled(header)])
+    found = found.arg_true() if found.any() else found.clear()
+    indexes = [rows.start + index for index in found] if len(found) <= _MOST_TITLES else []
+    return {index for index in indexes if _is_named(block.rows(index, 1)[0], header)}
+
+
+def _is_named(row: Row, header: Row) -> bool:
+    """Whether its cells are different words, of which most, and at least two, are names for columns."""
+    texts, own = [cell.lower() for cell in filled(row)], {cell.lower() for cell in filled(header)}
+    names = sum(text in own or re.split(r"[ _]", text)[-1] in _NAMES for text in texts)
+    is_new = len(set(texts)) == len(texts) and set(texts) != own and all(map(cells.is_label, texts))
+    return is_new and names > max(1, len(texts) / 2)
+
+
+def _changes_kind(records: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Whether a column's cells are all of one shape above, and all of another below."""
+    if min(len(records), len(below)) < 2:
+        return False
+    columns = zip(zip(*records, strict=True), zip(*below, strict=True), strict=True)
+    shapes = [({*map(_shape, upper)}, {*map(_shape, lower)}) for upper, lower in columns if all(upper + lower)]
+    return any(len(upper) == len(lower) == 1 and upper != lower for upper, lower in shapes)
 
 
 def _may_head_words(head: Row, below: Sequence[Row], records: Sequence[Row], header: Row) -> bool:

@@ -15,9 +15,9 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.names import comparable
 from seed_assets.extraction.page import Document, Skipped
 from seed_assets.extraction.tables.block import Block
-from seed_assets.extraction.tables.columns import count_found
+from seed_assets.extraction.tables.columns import count_found, takes_days
 from seed_assets.extraction.tables.header import find_header
-from seed_assets.extraction.tables.sheet import as_block, exact_block, load
+from seed_assets.extraction.tables.sheet import as_block, exact_block, load, with_days
 from seed_assets.extraction.tables.workbook_zip import SheetFacts, refuse_bomb, sheet_facts
 
 _DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError)
@@ -41,7 +41,11 @@ def read_workbook(document: Document, rule: ParseRule, limits: Limits, skipped: 
         chosen = list(texts) if rule.sheet or len(texts) == 1 else [_choose(book, texts, rule)]
         for name, frame in texts.items():
             if name in chosen:
-                yield exact_block(book, name, frame, facts.get(name, SheetFacts()))
+                known = facts.get(name, SheetFacts())
+                block = exact_block(book, name, frame, known)
+                yield (
+                    with_days(block, known.day_zero) if known.day_zero and any(map(takes_days, rule.fields)) else block
+                )
             else:
                 reason = f'not read: the table is on sheet "{chosen[0]}"; sheet in parse_rule chooses another'
                 skipped.append(Skipped(f'sheet "{name}"', f"{frame.height} rows", reason))

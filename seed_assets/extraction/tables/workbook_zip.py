@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from xml.etree import ElementTree
 
 from seed_assets.config.settings import Limits
@@ -25,6 +26,7 @@ class SheetFacts:
 
     errors: dict[int, dict[int, str]] = field(default_factory=dict)
     merges: dict[int, list[range]] = field(default_factory=dict)  # cells merged downwards
+    day_zero: datetime | None = None  # from which its dates count
 
 
 def refuse_bomb(archive: zipfile.ZipFile, limits: Limits) -> None:
@@ -51,11 +53,13 @@ def sheet_facts(archive: zipfile.ZipFile) -> dict[str, SheetFacts]:
         return {}
     relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "").lstrip("/").removeprefix("xl/") for link in relations}
-    facts = {}
-    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+    facts, book = {}, ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book.iterfind("{*}workbookPr"))
+    day_zero = datetime.fromisoformat("1904-01-01" if is_1904 else "1899-12-30")
+    for sheet in book.iterfind(".//{*}sheet"):
         relation = next((value for key, value in sheet.items() if key.endswith("}id")), None)
         if (path := f"xl/{targets.get(relation)}") in members:
-            facts[sheet.get("name", "")] = _scan(_pieces(archive, path), sheet.get("name", ""))
+            facts[sheet.get("name", "")] = _scan(_pieces(archive, path), sheet.get("name", ""), day_zero)
     return facts
 
 
@@ -71,8 +75,8 @@ def _pieces(archive: zipfile.ZipFile, path: str) -> Iterator[bytes]:
     yield rest
 
 
-def _scan(pieces: Iterator[bytes], name: str) -> SheetFacts:
-    facts, height, width = SheetFacts(), 0, 26
+def _scan(pieces: Iterator[bytes], name: str, day_zero: datetime) -> SheetFacts:
+    facts, height, width = SheetFacts(day_zero=day_zero), 0, 26
     for piece in pieces:
         if last := _cell_at(piece, max(piece.rfind(b"v>"), piece.rfind(b"is>"), 0)):
             height = max(height, last[0] + 1)

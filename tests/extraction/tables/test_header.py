@@ -94,8 +94,40 @@ def test_one_merged_cell_over_the_columns_is_part_of_their_names():
     assert table.rows == [("2",), ("4",)]
 
 
-def test_a_row_of_units_belongs_to_the_header():
-    assert read("day,temp,rain,cost\n,°C,(mm),$\n2024-01-01,3,4,5\n", "temp", "rain").rows == [("3", "4")]
+READINGS = "Oslo,2024-01-01,3,4.5\nRome,2024-01-02,5,6.5\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"header_row": 1}])
+@pytest.mark.parametrize(
+    "units",
+    [
+        ",,°C,(mm)",
+        ",,-,$",
+        "-,yyyy-mm-dd,m/s,mg/m3",
+        "Unit,,persons,1000 t",
+        ",,head of cattle,bushels",
+        "WMO name,,degC,hPa",
+        "text,date,int,float",
+        "----,---,----,----",
+    ],
+)
+def test_a_row_of_units_is_skipped_and_listed(units, options):
+    head = f"city,day,temp,rain\n{units}\n"
+    table = read((head + READINGS) * 2, **options)
+    assert (table.names, table.rows) == (["city", "day", "temp", "rain"], read(READINGS * 2, header_row=0).rows)
+    assert table.places == ["line 2", "line 5", "line 6"]
+
+
+def test_units_stay_in_the_names_where_they_tell_columns_apart_or_a_field_names_them():
+    assert read("city,day,temp,temp\n,,°C,°F\n" + READINGS).names == ["city", "day", "temp_c", "temp_f"]
+    assert read("city,day,temp,rain\n,,°C,mm\n" + READINGS, "temp_c", "rain").rows == [("3", "4.5"), ("5", "6.5")]
+
+
+@pytest.mark.parametrize(
+    "first", ["Lima,soon,broken,broken", "Lima,,(closed),", ",2024-01-01,m,", ",,n/a,-", "North,,,"]
+)
+def test_a_first_record_with_words_for_values_is_no_row_of_units(first):
+    assert len(read(f"city,day,temp,rain\n{first}\n{READINGS}").rows) == 3
 
 
 @pytest.mark.parametrize("text", ["Oslo,1.5\nRome,2.5\n", "1,2,3\n4,5,6\n", "Al,1990\nBo,1985\n", "5\n6\n"])
@@ -127,7 +159,7 @@ def test_declared_fields_say_where_the_header_is():
     assert read("Owner,Al\nname,city\nBo,Rome\n", "name", "city").rows == [("Bo", "Rome")]
 
 
-@pytest.mark.parametrize("text", ["item,cost\nnail,1\nTotal,1\n", "item,kind\nnail,iron\npin,total\nrod,wood\n"])
+@pytest.mark.parametrize("text", ["item,cost\nnail,2\nTotal,1\n", "item,kind\nnail,iron\npin,total\nrod,wood\n"])
 def test_a_record_that_spells_a_fields_name_is_no_header(text):
     table = read(text, "total")
     assert (table.chunks[0].present, table.skipped) == (frozenset(), [])

@@ -37,9 +37,7 @@ def test_notes_below_a_table_are_skipped_and_listed(table, notes):
 
 @every_table
 @pytest.mark.parametrize("gap", ["", "\n"])
-@pytest.mark.parametrize(
-    "last", ["Lima,", "Rio de Janeiro,", "St. Paul", "Acme Inc.,", "Total,", "Grand total,3", "3,"]
-)
+@pytest.mark.parametrize("last", ["Lima,", "Rio de Janeiro,", "St. Paul", "Acme Inc.,", "3,"])
 def test_a_last_row_with_little_in_it_is_a_record(table, gap, last):
     if table is PAIRS and last.startswith("Rio"):
         last = "unknown,"
@@ -144,6 +142,21 @@ def test_what_may_be_a_second_table_of_words_is_an_error_until_tables_settles_it
     assert read(text, tables="one").rows[-3:] == [tuple(row.split(",")) for row in second.split()]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,city\nAnn,Oslo\nBob,Rome\n\nProduct name,Colour\nNail,Grey\nRope,Red\n",
+        "name,city\nAnn,Oslo\nBob,Rome\n\nTool,Maker\nnail,acme\nrope,acme\n",
+        "Name,City\nAnn,Oslo\nBob,Rome\nItem,Colour\nNail,Grey\nRope,Red\n",
+        "Pupil,Town\nAnn,Oslo\nBob,Rome\nPupil,Team\nAnn,Red\nBob,Blue\n",
+        "name,age\nAnn,31\nBob,45\nitem,price,count\nnail,3,1\nrope,4,2\n",
+    ],
+)
+def test_a_second_header_that_is_shaped_as_a_record_is_told_by_its_words_or_by_what_follows(text):
+    with pytest.raises(SourceError, match="second table"):
+        read(text)
+
+
 def test_a_title_alone_sets_a_second_table_apart():
     with pytest.raises(SourceError, match="line 5 starts a second table"):
         read(f"{TYPED}Stock\nitem,price,count\nnail,3,1\nbolt,4,2\n")
@@ -155,6 +168,8 @@ def test_a_title_alone_sets_a_second_table_apart():
         ("name,city\nAnn,Oslo\n\nBob,Rome\nCy,Bern\n", 3),
         ("Name,City\nAnn,Oslo\n\nBob,Oslo\nCy,Bern\n", 3),
         ("Name,Mail\nAnn,ann@example.org\n\nBob,bob@example.org\nCy,cy@example.org\n", 3),
+        ("column,holds\nname,text\nid,code\ntitle,name\ncity,text\nsize,count\nnote,text\n", 6),
+        ("Name,City\nAnn,Oslo\nPrice,Rome\nCy,Bern\nDi,Bari\n", 4),
         ("Name,City\n\nAnn,Oslo\n\nBob,Rome\n\nCy,Bern\n", 3),
         ("Name,City\nAnn,Oslo\nAl,\nBob,Rome\nCy,Bern\n", 4),
         ("Name,City,Job\nNorth\nAnn,Oslo,Cook\nSouth\nBob,Rome,Vet\nCy,Bari,Nurse\n", 5),

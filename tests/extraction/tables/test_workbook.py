@@ -42,6 +42,18 @@ def test_dates_times_and_errors_are_written_out():
     ]
 
 
+@pytest.mark.parametrize(("system", "day"), [(b"", "2024-03-25"), (b'date1904="1" ', "2028-03-26")])
+def test_a_date_field_reads_a_number_that_has_lost_its_format_as_the_workbook_would(system, day):
+    saved = io.BytesIO()
+    body = workbook(Data=[["id", "day"], *enumerate([45376, 45376.75, "45376", 2024, 20240325])])
+    with zipfile.ZipFile(io.BytesIO(body)) as old, zipfile.ZipFile(saved, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"<workbookPr ", b"<workbookPr " + system))
+    table = read(saved.getvalue(), {"name": "day", "type": "datetime"}, {"name": "n", "selector": "day"}, kind="xlsx")
+    assert table.frame["day"].to_list() == [day, f"{day}T18:00:00", "45376", "2024", "20240325"]
+    assert table.frame["n"][0] == "45376"
+
+
 def test_titles_notes_and_merged_cells_are_understood():
     def fill(_, sheet):
         sheet.merge_range("A2:C2", "Weather")
