@@ -1,9 +1,10 @@
 """A stored row's way back to its archived text. Only the replies of its own page are read."""
 
 import contextlib
+import gc
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -125,7 +126,7 @@ class _Tracer:
                 raise _FoundError
 
         again = walk.again(walk.rules)
-        with contextlib.suppress(_FoundError):
+        with contextlib.suppress(_FoundError), _collecting_seldom():
             loop.run(reread(self._plan, self._levels, self._archive, walk, again, [entry], take, parents_at_once=50))
         return found
 
@@ -153,6 +154,17 @@ class _Tracer:
         return Fetched(
             entry.url, at, entry.status, entry.sha256, file.relative_to(self._root).as_posix() if file else None
         )
+
+
+@contextlib.contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Or the collector goes over a batch's elements again and again, which takes longer than reading them."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _selector(field: Field) -> str:

@@ -53,11 +53,10 @@ class Elements:
     @cached_property
     def attributes(self) -> dict[str, Texts]:
         found: dict[str, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
-        pairs = list(map(Element.items, self.elements))
-        for owner, own in zip(compress(self.owners, pairs), filter(None, pairs), strict=True):
-            for name, text in own:
+        for at in compress(range(len(self.elements)), map(Element.keys, self.elements)):
+            for name, text in self.elements[at].items():
                 owners, texts = found[name]
-                owners.append(owner)
+                owners.append(self.owners[at])
                 texts.append(text)
         return dict(found)
 
