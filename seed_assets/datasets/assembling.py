@@ -7,7 +7,7 @@ from pathlib import Path
 from seed_assets.config.dataset import Dataset
 from seed_assets.datasets.imputing import impute
 from seed_assets.datasets.inputs import Inputs
-from seed_assets.datasets.joining import Unmatched, join
+from seed_assets.datasets.joining import FindUnmatched, Unmatched, join
 from seed_assets.datasets.judging import judge
 from seed_assets.datasets.querying import query
 from seed_assets.datasets.stacking import stack
@@ -16,13 +16,15 @@ from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import views
 from seed_assets.storage.row_groups import row_group_size
 
-_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
+_PARQUET = "FORMAT parquet, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+_REPEATS = 16  # that the values of a row group need, on average, for a dictionary to repay its making
 
 
 @dataclass(frozen=True)
 class Assembly:
     table: Table  # over `file`
     file: Path
+    rows: int
     key: list[str]
     groups: list[str]
     time: str | None
@@ -43,23 +45,35 @@ def assemble(work: Workspace, dataset: Dataset, inputs: Inputs) -> Assembly:
             table, holes = impute(work, dataset, dataset.impute, table)
         columns = listed([*table.shown, "_suspect", "_issues", "_findings", "_repeated", *table.links])
         size = row_group_size(len(table.shown))
-        rows = f"SELECT {columns} FROM {table.relation} {_order(dataset, table, key)}"
-        file = work.write(rows, "rows.parquet", f"{_PARQUET}, ROW_GROUP_SIZE {size}")
-    return Assembly(replace(table, relation=views.scan(file)), file, key, groups, time, holes, unmatched)
+        options = f"{_PARQUET}, ROW_GROUP_SIZE {size}, DICTIONARY_SIZE_LIMIT {size // _REPEATS}"
+        rows = f"SELECT {columns} FROM {table.relation} {_order(work, dataset, table, key)}"
+        file = work.write(rows, "rows.parquet", options)
+    stored = views.scan(file)
+    (count,) = work.row(f"SELECT count(*) FROM {stored}")
+    return Assembly(replace(table, relation=stored), file, count, key, groups, time, holes, unmatched(stored))
 
 
-def combine(work: Workspace, dataset: Dataset, inputs: Inputs) -> tuple[Table, list[Unmatched]]:
+def combine(work: Workspace, dataset: Dataset, inputs: Inputs) -> tuple[Table, FindUnmatched]:
     if dataset.sql:
-        return query(work, dataset, dataset.sql, inputs), []
+        return query(work, dataset, dataset.sql, inputs), lambda _: []
     tables = [(inputs.sources if n in dataset.source_inputs else inputs.datasets)[n].table for n in dataset.inputs]
-    return join(work, dataset, dataset.join, tables) if dataset.join else (stack(work, dataset, tables), [])
+    return join(work, dataset, dataset.join, tables) if dataset.join else (stack(work, dataset, tables), lambda _: [])
 
 
-def _order(dataset: Dataset, table: Table, key: list[str]) -> str:
+def _order(work: Workspace, dataset: Dataset, table: Table, key: list[str]) -> str:
     """By key. Without one, rows keep the order in which they were collected, or that their query asks for."""
+    columns = key or table.links or list(table.fields) or ["_suspect"]
+    if table.steady and _ascends(work, table, columns):
+        return ""
     if key:
         # Only suspect rows can share a key.
         return f"ORDER BY {listed(key)}, CASE WHEN _suspect THEN hash({listed(table.fields)}) END"
     if re.search(r"\border\s+by\b", dataset.sql or "", re.IGNORECASE):
         return ""
-    return f"ORDER BY {listed(table.links or table.fields or ['_suspect'])}"
+    return f"ORDER BY {listed(columns)}"
+
+
+def _ascends(work: Workspace, table: Table, columns: list[str]) -> bool:
+    """Finding out reads these columns as far as the first row out of order, where a sort copies all of them twice."""
+    places = f"SELECT row({listed(columns)}) AS _place, lag(_place) OVER () AS _before FROM {table.relation}"
+    return not work.rows(f"FROM ({places}) WHERE _before >= _place LIMIT 1")

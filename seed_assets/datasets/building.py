@@ -1,6 +1,5 @@
 """One build of a dataset: its table, summary and output files, or nothing at all when nothing has changed."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -69,9 +68,9 @@ def _build(
     root, inputs = project.root, open_inputs(work, project, upstream)
     built = assemble(work, dataset, inputs)
     table = built.table
-    found = review(work, dataset, table, upstream, inputs)
-    summary = summarise(work, table, built.key, built.groups, found.rows)
-    troubles = upstream.troubles
+    with work.meanwhile(lambda side: review(side, dataset, table, upstream, inputs)) as reviewed:
+        summary = summarise(work, table, built.key, built.groups, built.rows)
+    found, troubles = reviewed.result(), upstream.troubles
     result = DatasetResult(
         "degraded" if troubles else "ok",
         "; ".join(troubles) or None,
@@ -104,13 +103,12 @@ def _build(
         head: dict[str, Any] = {"format_version": FORMAT, "dataset": dataset.name, "generated_at": moment}
         head |= describe(work, dataset, built, found, summary, upstream, result, last)
         names = {kind: f"{kind}_{stamp}.{suffix}" for kind, suffix in _OUTPUTS.items()}
-        with ThreadPoolExecutor(1) as thread:
-            report = thread.submit(write_report, work, dataset, head, names)
+        with work.meanwhile(lambda side: outputs.write_result(side, table, head)) as records:
             written = {
-                "result": outputs.write_result(work, table, head),
+                "report": write_report(work, dataset, head, names),
                 "summary": outputs.write_summary(work, summary),
                 "anomalies": outputs.write_anomalies(work, table),
-                "report": report.result(),
+                "result": records.result(),
             }
         folder = paths.output_dir(root, dataset.name).relative_to(root)
         files = {kind: (folder / name).as_posix() for kind, name in names.items()}

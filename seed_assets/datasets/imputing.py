@@ -52,7 +52,7 @@ def impute(work: Workspace, dataset: Dataset, rule: Impute, table: Table) -> tup
             fields[field] = msgspec.structs.replace(fields[field], type=_type_with_fills(work, table, field, number))
     relation = _applied(table, {field: fields[field].type for field in chosen}, filled)
     found = work.table("listed_holes", holes(line, dataset.name, "work.holes")) if line else None
-    return replace(table, relation=relation, fields=fields), found
+    return replace(table, relation=relation, fields=fields, steady=False), found
 
 
 def _chosen(rule: Impute, table: Table, key: Sequence[str], groups: Sequence[str], time: str | None) -> list[str]:

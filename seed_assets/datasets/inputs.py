@@ -1,6 +1,5 @@
 """The stored sources and datasets that a build reads, each as a table of one shape."""
 
-import glob
 from dataclasses import dataclass
 
 import msgspec
@@ -14,7 +13,7 @@ from seed_assets.datasets.staleness import Upstream
 from seed_assets.datasets.tables import Table, flag
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.storage import paths, views
-from seed_assets.storage.sql import name, text
+from seed_assets.storage.sql import name
 from seed_assets.storage.status import SourceStatus
 from seed_assets.storage.warehouse import dataset_table, fields_in
 
@@ -44,8 +43,8 @@ def open_inputs(work: Workspace, project: Project, upstream: Upstream) -> Inputs
 
 
 def _source(work: Workspace, project: Project, source: Source, status: SourceStatus | None) -> Input:
-    id = source.id
-    stored = work.snapshot(paths.source_table(project.root, id), f"source-{id}")
+    id, snapshot = source.id, f"source-{source.id}"
+    stored = work.snapshot(paths.source_table(project.root, id), snapshot)
     types = fields_in(work.types(stored)) if stored else views.declared_types(source)
     rows, key = stored or views.unstored(types), [field for field in source.key if field in types]
     declared = {field.name: field for field in source.fields}
@@ -62,20 +61,18 @@ def _source(work: Workspace, project: Project, source: Source, status: SourceSta
                {views.messages(views.source_findings(key))} AS _issues,
                {", ".join(f"{part} AS {name(column)}" for column, part in lineage.items())}
         FROM {rows} WHERE NOT _duplicate)"""
-    compared_by = _compared_by(work, id, types) if stored else ()
+    compared_by = _compared_by(work.metadata(snapshot, "key"), types) if stored else ()
     notes = work.snapshot(paths.source_notes(project.root, id), f"notes-{id}")
     return Input(
-        Table(id, relation, fields, {id: tuple(lineage)}, bool(fields), compared_by),
+        Table(id, relation, fields, {id: tuple(lineage)}, bool(fields), compared_by, steady=True),
         views.source_view(rows, fields, key),
         [views.source_issues(id, rows, key), *([views.source_notes(id, notes)] if notes else [])],
     )
 
 
-def _compared_by(work: Workspace, source: str, types: dict[str, str]) -> tuple[str, ...]:
+def _compared_by(noted: bytes | None, types: dict[str, str]) -> tuple[str, ...]:
     """The key that the table was stored under, which the config may since have changed."""
-    file = text(glob.escape(str(work.folder / f"source-{source}.parquet")))
-    noted = work.rows(f"SELECT value FROM parquet_kv_metadata({file}) WHERE key = 'key'")
-    key = msgspec.json.decode(noted[0][0], type=tuple[str, ...]) if noted else ()
+    key = msgspec.json.decode(noted, type=tuple[str, ...]) if noted else ()
     # To a source an empty list is no key, but to SQL it is one.
     return () if any(types.get(field, "[]").endswith("[]") for field in key) else key
 
@@ -104,7 +101,7 @@ def _dataset(work: Workspace, project: Project, dataset: str, result: DatasetRes
     key = [field for field in project.datasets[dataset].key if field in types]
     known = bool(result and stored and result.known)
     return Input(
-        Table(dataset, relation, fields, {dataset: (link,)}, known=known),
+        Table(dataset, relation, fields, {dataset: (link,)}, known=known, steady=True),
         views.dataset_view(rows, types),
         [views.dataset_issues(dataset, rows, key)],
     )

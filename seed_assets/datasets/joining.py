@@ -5,7 +5,7 @@ the keys that found no partner can be counted.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from seed_assets.config.dataset import Dataset, Join
@@ -34,6 +34,9 @@ class Unmatched:
     examples: list[str]
 
 
+FindUnmatched = Callable[[str], list[Unmatched]]  # given the rows as they were stored
+
+
 @dataclass(frozen=True)
 class _Part:
     """An input, with its columns under the names that they have in the join."""
@@ -54,7 +57,7 @@ class _Part:
         return [f"{of}.{mark} AS {mark}{self.alias}" for mark in _MARKS]
 
 
-def join(work: Workspace, dataset: Dataset, rule: Join, tables: Sequence[Table]) -> tuple[Table, list[Unmatched]]:
+def join(work: Workspace, dataset: Dataset, rule: Join, tables: Sequence[Table]) -> tuple[Table, FindUnmatched]:
     key = _key_columns(work, rule, tables)
     holders = Counter(field.lower() for table in tables for field in table.fields)
     shared = {field for field, count in holders.items() if count > 1}
@@ -62,8 +65,11 @@ def join(work: Workspace, dataset: Dataset, rule: Join, tables: Sequence[Table])
     carried = [column for part in parts for column in part.carried]
     distinct_names([*key, *carried], "rename one of the fields in its source")
 
-    joined = work.table("joined", _outer_join(parts, list(key)))
-    unmatched = [found for part in parts if (found := _unmatched(work, joined, part))]
+    joined, counted = f"({_outer_join(parts, list(key))})", None
+    # A join of which every row is stored, and no other, is read only once and needs no table of its own.
+    if rule.how != "outer" or any(part.extras for part in parts):
+        joined = work.table("joined", joined)
+        counted = _unmatched(work, joined, parts)
     extras = [_with_extras(joined, part, parts, list(key)) for part in parts if part.extras]
     if extras:
         work.run(f"INSERT INTO {joined} BY NAME {' UNION ALL BY NAME '.join(extras)}")
@@ -83,7 +89,7 @@ def join(work: Workspace, dataset: Dataset, rule: Join, tables: Sequence[Table])
     fields = key | {field: column for part in parts for field, column in part.fields.items()}
     lineage = {input: links for table in tables for input, links in table.lineage.items()}
     table = Table(dataset.name, relation, fields, lineage, all(table.known for table in tables))
-    return with_stand_ins(table, dataset), unmatched
+    return with_stand_ins(table, dataset), lambda rows: _unmatched(work, rows, parts) if counted is None else counted
 
 
 def _key_columns(work: Workspace, rule: Join, tables: Sequence[Table]) -> dict[str, Column]:
@@ -142,7 +148,8 @@ def _outer_join(parts: Sequence[_Part], key: Sequence[str]) -> str:
         if not (part := next((part for part in waiting if met.intersection(part.key)), None)):
             names = " and ".join(f"{part.table.name} ({', '.join(part.key)})" for part in (done[0], waiting[0]))
             raise DatasetError(f"{names} share no field of `join.key`, so nothing says which of their rows match")
-        matches = (f"{_joinable(done, field)} = {_joinable([part], field)}" for field in part.key if field in met)
+        on = [field for field in part.key if field in met]
+        matches = (f"{_joinable(done, field, on)} = {_joinable([part], field, on)}" for field in on)
         tables += f" FULL JOIN {part.firsts} AS {part.alias} ON {' AND '.join(matches)}"
         waiting.remove(part)
         done.append(part)
@@ -157,8 +164,10 @@ def _outer_join(parts: Sequence[_Part], key: Sequence[str]) -> str:
     return f"SELECT {', '.join(columns)} FROM {tables}"
 
 
-def _joinable(parts: Sequence[_Part], field: str) -> str:
+def _joinable(parts: Sequence[_Part], field: str, on: Sequence[str]) -> str:
     """A row with a null anywhere in its key joins on no part of it."""
+    if len(parts) == 1 and set(parts[0].key) == set(on):
+        return listed([field], parts[0].alias)
     values = (
         f"CASE WHEN {complete(part.key, part.alias)} THEN {part.alias}.{name(field)} END"
         for part in parts
@@ -178,8 +187,12 @@ def _with_extras(joined: str, part: _Part, parts: Sequence[_Part], key: Sequence
         ) AS j ON {alike(part.key, "e", "j")}"""
 
 
-def _unmatched(work: Workspace, joined: str, part: _Part) -> Unmatched | None:
+def _unmatched(work: Workspace, joined: str, parts: Sequence[_Part]) -> list[Unmatched]:
+    return [found for part in parts if (found := _missing_from(work, joined, part)).keys]
+
+
+def _missing_from(work: Workspace, joined: str, part: _Part) -> Unmatched:
     keys, rows, examples = work.row(f"""
         SELECT count(*), sum(_rows), arg_min({views.key_text(part.key)}, ({listed(part.key)}, 0), {_EXAMPLES})
         FROM (SELECT {listed(part.key)}, count(*) AS _rows FROM {joined} WHERE NOT ({part.present}) GROUP BY ALL)""")
-    return Unmatched(part.table.name, part.key, keys, rows, examples) if keys else None
+    return Unmatched(part.table.name, part.key, keys, rows, examples)

@@ -49,7 +49,7 @@ def judge(work: Workspace, dataset: Dataset, table: Table) -> Table:
         SELECT {", ".join(columns)}
         FROM (SELECT *, ({found if findings else "NULL"})::{views.FINDINGS} AS _findings
               FROM (SELECT * {verdicts} FROM {rows})))"""
-    return replace(table, relation=relation)
+    return replace(table, relation=relation, steady=table.steady and not verdicts)
 
 
 def _applies(work: Workspace, check: str, rows: str, known: bool) -> bool:

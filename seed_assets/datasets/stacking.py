@@ -41,7 +41,8 @@ def stack(work: Workspace, dataset: Dataset, parts: Sequence[Table]) -> Table:
         # Equal rows collapse into one, which is suspect if any of them was.
         first = f"row_number() OVER (PARTITION BY {listed(table.fields)} ORDER BY _suspect DESC, {listed(table.links)})"
         repeats = f"(FROM {repeats} QUALIFY {first} = 1)"
-    return replace(table, relation=marked(single, repeats, f"count(*) OVER (PARTITION BY {listed(key)}) > 1"))
+    relation = marked(single, repeats, f"count(*) OVER (PARTITION BY {listed(key)}) > 1")
+    return replace(table, relation=relation, steady=len(parts) == 1 and parts[0].steady and not repeats)
 
 
 def merged_column(holders: Sequence[Holder], kind: str) -> Column:

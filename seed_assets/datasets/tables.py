@@ -25,6 +25,7 @@ class Table:
     lineage: dict[str, tuple[str, ...]]
     known: bool = True  # False: an input has stored nothing and declares no fields, so some may be missing here
     compared_by: tuple[str, ...] = ()  # any two rows that share these fields, none of them null, have `_conflict`
+    steady: bool = False  # it is one file read straight through, so its rows always come in the same order
 
     @property
     def shown(self) -> list[str]:

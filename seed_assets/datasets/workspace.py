@@ -3,11 +3,12 @@
 import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -19,6 +20,8 @@ from seed_assets.storage import paths, sql, views
 from seed_assets.storage.files import replacing, scratch
 from seed_assets.storage.warehouse import columns_of
 from seed_assets.wording import gist
+
+_Result = TypeVar("_Result")
 
 _MEMORY = 2**30  # beyond this DuckDB works on disk
 _MEMORY_OF_A_THREAD = 2**28
@@ -54,7 +57,7 @@ class Workspace:
 
     def snapshot(self, file: Path, name: str) -> str | None:
         """A stored table as it is now, whatever replaces it during the build. None if there is no such file."""
-        copy = self.folder / f"{name}.parquet"
+        copy = self._copy(name)
         try:
             os.link(file.resolve(), copy)
         except FileNotFoundError:
@@ -63,9 +66,24 @@ class Workspace:
             shutil.copyfile(file, copy)
         return views.scan(copy)
 
+    def metadata(self, snapshot: str, key: str) -> bytes | None:
+        """What the writer of a table noted in its file, by the name that the snapshot was taken under."""
+        file = sql.text(glob.escape(str(self._copy(snapshot))))
+        noted = self.rows(f"SELECT value FROM parquet_kv_metadata({file}) WHERE key = {sql.text(key)}")
+        return noted[0][0] if noted else None
+
     def write(self, query: str, name: str, options: str) -> Path:
         self.run(f"COPY ({query}) TO {sql.text(self.folder / name)} ({options})")
         return self.folder / name
+
+    @contextmanager
+    def meanwhile(self, job: Callable[["Workspace"], _Result]) -> Iterator[Future[_Result]]:
+        """Runs the job during the block, as every query leaves cores idle while it is planned and while it ends."""
+        with self.db.cursor() as db, ThreadPoolExecutor(1) as thread:
+            yield thread.submit(job, Workspace(db, self.folder))
+
+    def _copy(self, snapshot: str) -> Path:
+        return self.folder / f"{snapshot}.parquet"
 
 
 def workspace(project: Project, dataset: Dataset) -> AbstractContextManager[Workspace]:

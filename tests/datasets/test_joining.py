@@ -131,10 +131,11 @@ def test_a_join_that_cannot_be_made_says_why(folder, a, b, key, message):
     assert message in joined(folder, "ab", key).error
 
 
-def test_unmatched_keys_are_counted_even_when_the_join_drops_them(folder):
+@pytest.mark.parametrize("how", ["inner", "outer"])
+def test_unmatched_keys_are_counted_whether_the_join_drops_or_keeps_them(folder, how):
     store(folder, "sales", "shop,day\nA,1\nB,1\nB,2\n")
     store(folder, "shops", "shop,size\nA,1\n")
-    result = joined(folder, ["sales", "shops"], ["shop", "day"], "inner")
+    result = joined(folder, ["sales", "shops"], ["shop", "day"], how)
     assert result_of(folder, result)["quality"]["unmatched_keys"] == [
         {"missing_from": "shops", "key": ["shop"], "keys": 1, "rows": 2, "examples": ["B"]}
     ]

@@ -64,3 +64,17 @@ def test_types_that_differ_widen_without_loss(folder, left, right, values):
     built(folder, "pile", key=["id"])
     found = folder.values("SELECT v FROM pile")
     assert (found, type(found[1])) == (values, type(values[1]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "stored"),
+    [
+        ("a,1\na,2\nb,1\n", [("a", 1), ("a", 2), ("b", 1)]),
+        ("a,1\nb,2\nb,1\n", [("a", 1), ("b", 1), ("b", 2)]),
+        ("a,\na,1\nb,1\n", [("a", 1), ("a", None), ("b", 1)]),
+    ],
+)
+def test_rows_are_stored_in_key_order_whether_or_not_they_came_so(folder, rows, stored):
+    store(folder, "a", "place,before\n" + rows, key=["place", "before"], target_dataset="pile")
+    folder.build("pile")
+    assert folder.rows("SELECT place, before FROM pile") == stored
