@@ -1,5 +1,6 @@
 """The rows that a dataset lacks only because rows of its inputs are suspect: a delta must not call them deleted."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,9 @@ from seed_assets.config.dataset import Dataset
 from seed_assets.config.project import Project
 from seed_assets.datasets.assembling import Assembly, combine
 from seed_assets.datasets.inputs import Input, Inputs
+from seed_assets.datasets.querying import query
 from seed_assets.datasets.tables import Table, alike, listed
+from seed_assets.datasets.unfiltering import unfiltered
 from seed_assets.datasets.workspace import Workspace, explaining
 from seed_assets.errors import DatasetError
 from seed_assets.storage.sql import name
@@ -16,7 +19,7 @@ from seed_assets.storage.warehouse import dataset_table
 
 
 def write_withheld(work: Workspace, project: Project, dataset: Dataset, inputs: Inputs, built: Assembly) -> Path | None:
-    """Makes the dataset a second time, which replaces the working tables. None if there are no such rows."""
+    """Makes the dataset again, which replaces the working tables. None if there are no such rows."""
     if not (built.table.fields and _is_published(project, dataset)):
         return None
     passed_on = {
@@ -34,15 +37,16 @@ def write_withheld(work: Workspace, project: Project, dataset: Dataset, inputs: 
     if not any(work.rows(f"SELECT 1 FROM {table.relation} WHERE _suspect LIMIT 1") for table in tables):
         return None
     table, found = built.table, []
+    trusted = Inputs(*({n: _trusted(input) for n, input in some.items()} for some in (whole.sources, whole.datasets)))
     with suppress(DatasetError), explaining("`sql`"):  # It need not be able to work with the values of suspect rows.
-        trusted = Inputs(
-            *({n: _trusted(input) for n, input in some.items()} for some in (whole.sources, whole.datasets))
-        )
         found.append(work.table("trusted", _as_rows_of(table, combine(work, dataset, trusted)[0])))
     # The very value that makes a row suspect may also fail a WHERE, so a key that is one input's counts as well.
     holders = [input for input in tables if built.key and all(map(input.spelling, built.key))]
     if len(holders) == 1:
         found.append(f"({_as_rows_of(table, holders[0])} WHERE _suspect)")
+    elif built.key and dataset.sql:
+        with suppress(DatasetError), explaining("`sql`"):
+            found += _keys_of_suspects(work, dataset, dataset.sql, built, whole, trusted)
     if not found:
         return None
     rows = " UNION ALL ".join(f"FROM {part}" for part in found)
@@ -55,6 +59,17 @@ def write_withheld(work: Workspace, project: Project, dataset: Dataset, inputs: 
     if not work.rows(f"FROM {lacking} LIMIT 1"):
         return None
     return work.write(f"SELECT *, true AS _suspect FROM {lacking}", "withheld.parquet", "FORMAT parquet")
+
+
+def _keys_of_suspects(
+    work: Workspace, dataset: Dataset, statement: str, built: Assembly, inputs: Inputs, trusted: Inputs
+) -> Iterator[str]:
+    """A table of the keys that the query, if it filtered nothing, would owe to suspect rows alone."""
+    if rows := unfiltered(work, statement):
+        keys = f"SELECT DISTINCT {listed(built.key)} FROM ({rows})"
+        of_all = work.table("of_all", _as_rows_of(built.table, query(work, dataset, keys, trusted)))
+        of_sound = _as_rows_of(built.table, query(work, dataset, keys, inputs))
+        yield work.table("of_suspects", f"FROM {of_all} EXCEPT {of_sound}")
 
 
 def _is_published(project: Project, dataset: Dataset) -> bool:

@@ -33,6 +33,8 @@ def gone(folder, version):
         ("SELECT id AS item FROM sources.till WHERE NOT _suspect", "item", [[2], [3]]),
         ("SELECT upper(shop) AS s, sum(price) AS total FROM till GROUP BY ALL", "s", [["B"], ["C"]]),
         ("SELECT id, price FROM till WHERE price > 0", "id", [[2], [3]]),
+        ("SELECT id AS item, ln(price) AS x FROM till WHERE price > 0;", "item", [[2], [3]]),
+        ("WITH t AS (FROM till WHERE price > 0) SELECT 'no. ' || id AS n FROM t", "n", [["no. 2"], ["no. 3"]]),
         ("SELECT id, ln(price) AS x FROM till", "id", [[2], [3]]),
         ("SELECT shop FROM till", [], [["b"], ["c"]]),
     ],
@@ -60,6 +62,12 @@ def test_it_is_withheld_further_down_too(folder, recipe):
     folder.dataset("goods", **recipe, **PUBLISH)
     published(folder, BEFORE)
     assert gone(folder, published(folder, AFTER)) == [[2], [3]]
+
+
+def test_a_sound_row_that_the_query_now_filters_out_is_deleted(folder):
+    folder.dataset("goods", sql="SELECT id AS item FROM till WHERE price > 0", key="item", **PUBLISH)
+    published(folder, BEFORE)
+    assert gone(folder, published(folder, AFTER + "3,c,0\n")) == [[2], [3]]
 
 
 def test_it_is_still_withheld_when_a_held_version_is_released(folder):
