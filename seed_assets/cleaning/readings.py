@@ -72,10 +72,10 @@ def settle(
 
 def _groups(text: pl.DataFrame) -> tuple[list[_Group], pl.Series]:
     """The groups in the order of their first rows, and each row's group."""
-    keys = text.select("_walk", pl.col("_scope", "_mark").cast(pl.String))
+    keys = text.select("_walk", "_scope", "_mark")
     # Rows come in long runs, and comparing neighbours is cheaper than hashing.
-    starts = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
-    runs = keys.filter(starts)
+    starts = keys.select_seq(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+    runs = keys.filter(starts).cast({"_scope": pl.String, "_mark": pl.String})
     distinct = runs.unique(maintain_order=True)
     numbered = runs.join(distinct.with_row_index(), on=keys.columns, nulls_equal=True, maintain_order="left")
     groups = [_Group(walk, scope or "", mark) for walk, scope, mark in distinct.iter_rows()]

@@ -22,9 +22,9 @@ _ORIGINS = {
     "_count": pl.Int32(),
     "_url": pl.String(),
     "_fetched_at": pl.Float64(),
-    "_scope": pl.String(),
-    "_mark": pl.String(),
-    "_base": pl.String(),
+    "_scope": pl.Categorical(),
+    "_mark": pl.Categorical(),
+    "_base": pl.Categorical(),
 }
 
 

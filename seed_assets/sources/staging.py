@@ -25,6 +25,7 @@ from seed_assets.storage.archive import Archive, Arrival
 from seed_assets.storage.files import replacing, write_whole
 from seed_assets.storage.formats import FORMAT
 from seed_assets.storage.frontier.protocol import Result
+from seed_assets.storage.row_groups import row_group_size
 from seed_assets.storage.walks import Ledger, Walk
 
 BATCH_BYTES = 16 * 2**20
@@ -155,7 +156,7 @@ class Stager:
             # One walk's fault must not fail the others.
             return sum(self._stage(f"{name}_{id}", [p for p in pieces if p.origin.walk.id == id]) for id in walks)
         with replacing(self._folder / f"{name}.arrow") as draft:
-            cleaned.rows.write_ipc(draft)
+            cleaned.rows.write_ipc(draft, compression="lz4", record_batch_size=row_group_size(cleaned.rows.width))
         self.known = cleaned.known
         self._undecided |= cleaned.undecided
         self._account(walks, cleaned, f"{name}.arrow")

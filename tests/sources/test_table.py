@@ -312,6 +312,15 @@ def test_the_digest_follows_the_content_alone(tmp_path):
     assert ten == padded != one
 
 
+def test_the_figures_of_a_table_do_not_depend_on_how_its_rows_were_batched(tmp_path):
+    table = Table(tmp_path, {"name": "k"}, {"name": "v", "type": "int", "max": "5"}, key=["k"])
+    records = [("a", 7), ("b", 1), ("b", 2), ("c", None), ("a", 7), ("d", 8)]
+    rows = table.rows(1, records, unread=[(3, "v", "three")])
+    whole, apart = table.write(rows), table.write(*rows.reverse().iter_slices(1))
+    assert (whole.rules["v_max"].failed, whole.rules["unique"].failed, whole.filled) == (2, 2, {"k": 5, "v": 4})
+    assert apart == whole
+
+
 def test_each_rule_counts_the_visible_rows_that_fail_it(tmp_path):
     fields = {"name": "k"}, {"name": "v", "type": "int", "max": "5"}
     table = Table(tmp_path, *fields, key=["k"], checks=["v <> 7"])

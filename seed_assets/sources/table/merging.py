@@ -11,7 +11,7 @@ from seed_assets.cleaning.duplicates import compared_fields, identity, lacks_key
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.sources.table.columns import ORIGIN, conform, field_schema
-from seed_assets.sources.table.summary import Written, summarise
+from seed_assets.sources.table.summary import Summary, Written
 from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED, verdicts
 from seed_assets.storage import paths
 from seed_assets.storage.files import replacing
@@ -47,25 +47,31 @@ def write_table(
     if pieces:
         require_key(source, types)
     fields = field_schema(types, pieces)
-    pool = pl.concat([conform(piece, fields, source.timezone) for piece in pieces or [pl.LazyFrame(schema=ORIGIN)]])
+    pool = [(conform(piece, fields, source.timezone), height) for piece, height in offered if height]
+    settled = verdicts(pool, source, fresh, target.with_name(".comparing"))
+    summary = Summary(source, types)
 
-    settled = verdicts(pool, sum(height for _, height in offered), source, fresh, target.with_name(".comparing"))
-    judged = pl.concat([pool, settled.rows.to_frame().lazy()], how="horizontal")
-    # In passes of its own: beside the slower writing, polars would hold back the whole table in memory.
-    written = summarise(judged, source, types, fresh, settled.repeats)
+    def judged(rows: pl.DataFrame) -> pl.DataFrame:
+        start = rows["_row"][0] if rows.height else 0
+        rows, verdict = rows.drop("_row"), settled.rows.slice(start, rows.height)
+        summary.add(start, rows.hstack([verdict]))
+        flags = (verdict == CONFLICT).alias("_conflict"), (verdict == DUPLICATE).alias("_duplicate")
+        return rows.hstack(list(flags)).filter(verdict != SUPERSEDED)
 
-    verdict = pl.col("_verdict")
-    table = judged.filter(verdict != SUPERSEDED).with_columns(
-        _conflict=verdict == CONFLICT, _duplicate=verdict == DUPLICATE
+    schema = {**fields, **ORIGIN}
+    table = pl.concat([piece for piece, _ in pool] or [pl.LazyFrame(schema=schema)]).with_row_index("_row")
+    # The rows are added up on their way into the file, since reading them again would take longer than the adding.
+    table = table.map_batches(
+        judged, schema={**schema, "_conflict": pl.Boolean, "_duplicate": pl.Boolean}, streamable=True
     )
     with replacing(target) as draft:
-        table.drop("_verdict").sink_parquet(
+        table.sink_parquet(
             draft,
             compression_level=1,
             row_group_size=row_group_size(len(fields)),
             metadata={"key": msgspec.json.encode(source.key).decode()},
         )
-    return written
+    return summary.written(fresh, settled.repeats)
 
 
 def stored_keys(root: Path, source: Source) -> Callable[[pl.DataFrame], bool]:
@@ -102,4 +108,6 @@ def stored_keys(root: Path, source: Source) -> Callable[[pl.DataFrame], bool]:
 
 
 def _take(rows: pl.LazyFrame, wanted: pl.Expr) -> tuple[pl.LazyFrame, int]:
-    return rows.filter(wanted), rows.select(wanted.sum()).collect().item()
+    taken, held = rows.select(wanted.sum(), pl.len()).collect().row(0)
+    # Without a filter, polars can go straight to a row by its number.
+    return rows if taken == held else rows.filter(wanted), taken

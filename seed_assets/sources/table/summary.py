@@ -1,14 +1,14 @@
 """What a source's table holds: its counts, its digest, and how its rows fare by each rule."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
 
-from seed_assets.checks.rules import rules_of, unique_rule
+from seed_assets.checks.rules import TYPES, rules_of, unique_rule
 from seed_assets.cleaning.duplicates import compared_fields
 from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
@@ -17,10 +17,7 @@ from seed_assets.sources.table.verdicts import CONFLICT, DUPLICATE, SUPERSEDED
 from seed_assets.storage.status import Counts
 
 EXAMPLES = 5
-
-_VERDICT = pl.col("_verdict")
-_VISIBLE = _VERDICT < DUPLICATE
-_SUSPECT = pl.col("_invalid") | (_VERDICT == CONFLICT)
+_CANDIDATES = 20 * EXAMPLES  # the first messages, among which different ones are sought
 
 
 @dataclass(frozen=True)
@@ -35,47 +32,78 @@ class Written:
     rules: dict[str, RuleResult]  # by `Rule.id`; a rule that no row fails is left out
 
 
-def summarise(
-    judged: pl.LazyFrame, source: Source, types: Mapping[str, str], fresh: Collection[int], repeats: Counter[int]
-) -> Written:
-    """`judged` has every row that was considered, with its `_verdict`."""
-    schema = judged.collect_schema()
-    values = [_canonical(name, schema[name]) for name in compared_fields(source, schema)]
-    digest = pl.struct(*values, "_findings", "_invalid", "_verdict").hash().hash()
-    by_walk = judged.group_by("_walk").agg(
-        sound=(_VISIBLE & ~_SUSPECT).sum(),
-        suspect=(_VISIBLE & _SUSPECT).sum(),
-        duplicates=(_VERDICT == DUPLICATE).sum(),
-        superseded=(_VERDICT == SUPERSEDED).sum(),
-    )
-    totals = judged.filter(_VISIBLE).select(
-        *(pl.col(name).count() for name in types),
-        _rows=pl.len(),
+@dataclass(frozen=True)
+class _Part:
+    """The figures of one stretch of rows."""
+
+    start: int
+    walks: list[tuple[int, int, bool, int]]  # a walk, a verdict, whether invalid, and how many rows are so
+    filled: tuple[int, ...]
+    digest: int
+    times: list[datetime]
+    failures: list[tuple[str | None, str, int, list[str]]]  # a field, a rule, how many rows fail it, some messages
+    shared_keys: list[str]
+
+
+class Summary:
+    def __init__(self, source: Source, types: Mapping[str, str]) -> None:
+        self._source, self._types = source, types
+        self._parts: list[_Part] = []
+
+    def add(self, start: int, judged: pl.DataFrame) -> None:
+        """Takes the rows from `start` on, each with its `_verdict`, from any thread and in any order."""
+        rows = judged.drop("_partition", "_page", "_record", "_url").filter(judged["_verdict"] < DUPLICATE)
+        noted = rows["_findings"].is_not_null().arg_true()
+        findings = rows["_findings"].gather(noted)
+        part = _Part(
+            start=start,
+            walks=judged.group_by("_walk", "_verdict", "_invalid").len().rows(),
+            filled=tuple(rows[name].count() for name in self._types),
+            digest=_digest(self._source, rows, noted, findings),
+            times=[
+                time for time in (rows["_fetched_at"].min(), rows["_fetched_at"].max()) if isinstance(time, datetime)
+            ],
+            failures=_failures(findings) if len(findings) else [],
+            shared_keys=_shared_keys(self._source, rows),
+        )
+        self._parts.append(part)
+
+    def written(self, fresh: Collection[int], repeats: Counter[int]) -> Written:
+        parts = sorted(self._parts, key=lambda part: part.start)
+        counts, conflicts = dict.fromkeys(fresh, Counts()), 0
+        for walk, verdict, invalid, rows in (group for part in parts for group in part.walks):
+            if verdict != SUPERSEDED or walk in fresh:
+                fate = (
+                    "duplicates" if verdict >= DUPLICATE else "suspect" if invalid or verdict == CONFLICT else "sound"
+                )
+                counts[walk] = counts.get(walk, Counts()) + Counts(**{fate: rows})
+                conflicts += rows * (verdict == CONFLICT)
+        rules = _rule_results(self._source, parts)
+        if conflicts:
+            rules[unique_rule(self._source).id] = _result(conflicts, [key for p in parts for key in p.shared_keys])
+        rows = sum(count.sound + count.suspect for count in counts.values())
         # A sum does not depend on the order of the rows.
-        _digest=digest.cast(pl.Int128).sum(),
-        _from=pl.col("_fetched_at").min(),
-        _to=pl.col("_fetched_at").max(),
-        _noted=pl.col("_findings").count(),
-        _conflicts=(_VERDICT == CONFLICT).sum(),
-    )
-    walks, total = by_walk.collect(engine="streaming"), totals.collect(engine="streaming").row(0, named=True)
-    counts = dict.fromkeys(fresh, Counts())
-    for walk, sound, suspect, copies, superseded in walks.iter_rows():
-        if walk in fresh or sound or suspect or copies:
-            counts[walk] = Counts(sound, suspect, copies + (superseded if walk in fresh else 0))
-    rules = _rule_results(judged, source) if total["_noted"] else {}
-    if total["_conflicts"]:
-        rules[unique_rule(source).id] = RuleResult(total["_conflicts"], _shared_keys(judged, source))
-    return Written(
-        counts=counts,
-        repeats={walk: repeats[walk] for walk in counts},
-        rows=total["_rows"],
-        content=hashlib.sha256(repr((list(types.items()), total["_rows"], total["_digest"])).encode()).hexdigest(),
-        collected_from=total["_from"],
-        collected_to=total["_to"],
-        filled={name: total[name] for name in types},
-        rules=rules,
-    )
+        content = list(self._types.items()), rows, sum(part.digest for part in parts)
+        times = [time for part in parts for time in part.times]
+        return Written(
+            counts=counts,
+            repeats={walk: repeats[walk] for walk in counts},
+            rows=rows,
+            content=hashlib.sha256(repr(content).encode()).hexdigest(),
+            collected_from=min(times, default=None),
+            collected_to=max(times, default=None),
+            filled={name: sum(part.filled[n] for part in parts) for n, name in enumerate(self._types)},
+            rules=rules,
+        )
+
+
+def _digest(source: Source, rows: pl.DataFrame, noted: pl.Series, findings: pl.Series) -> int:
+    schema = rows.schema
+    values = [_canonical(name, schema[name]) for name in compared_fields(source, schema)]
+    hashes = rows.select_seq(*values, "_invalid", "_verdict").hash_rows()
+    # Apart, as a nested column costs more to hash than all the others, even where it is null.
+    with_findings = pl.DataFrame([hashes.gather(noted), findings]).hash_rows()
+    return int(hashes.append(with_findings).hash().cast(pl.Int128).sum())
 
 
 def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -90,23 +118,31 @@ def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
     return unpadded(pl.col(name)).alias(name) if dtype.is_decimal() else pl.col(name)
 
 
-def _rule_results(judged: pl.LazyFrame, source: Source) -> dict[str, RuleResult]:
-    rules = rules_of(source)
-    failed: Counter[str] = Counter()
-    examples: dict[str, list[str]] = {rule.id: [] for rule in rules}
-    noted = judged.filter(_VISIBLE, pl.col("_findings").is_not_null()).select("_findings")
-    for batch in noted.collect_batches(chunk_size=100_000, engine="streaming"):
-        findings = batch.with_row_index("row").explode("_findings").unnest("_findings")
-        for rule in rules:
-            own = findings.filter(rule=redact(rule.rule), **({} if rule.field is None else {"field": rule.field}))
-            failed[rule.id] += own["row"].n_unique()
-            examples[rule.id] += own["message"].head(20 * EXAMPLES).to_list()[: 20 * EXAMPLES - len(examples[rule.id])]
-    return {id: RuleResult(n, tuple(dict.fromkeys(examples[id]))[:EXAMPLES]) for id, n in failed.items() if n}
+def _failures(findings: pl.Series) -> list[tuple[str | None, str, int, list[str]]]:
+    each = findings.to_frame().with_row_index("row").explode("_findings").unnest("_findings")
+    by_rule = each.group_by(pl.when(pl.col("rule") != TYPES.rule).then("field"), "rule")
+    return by_rule.agg(pl.col("row").n_unique(), pl.col("message").head(_CANDIDATES)).rows()
 
 
-def _shared_keys(judged: pl.LazyFrame, source: Source) -> tuple[str, ...]:
-    keys = judged.filter(_VERDICT == CONFLICT).select(*dict.fromkeys(source.key)).head(20 * EXAMPLES)
-    return tuple(
+def _rule_results(source: Source, parts: Sequence[_Part]) -> dict[str, RuleResult]:
+    failed: Counter[tuple[str | None, str]] = Counter()
+    messages: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+    for field, name, rows, some in (failure for part in parts for failure in part.failures):
+        failed[field, name] += rows
+        messages[field, name] += some
+    keys = {rule.id: (rule.field, redact(rule.rule)) for rule in rules_of(source)}
+    return {id: _result(failed[key], messages[key]) for id, key in keys.items() if failed[key]}
+
+
+def _result(rows: int, messages: Sequence[str]) -> RuleResult:
+    return RuleResult(rows, tuple(dict.fromkeys(messages[:_CANDIDATES]))[:EXAMPLES])
+
+
+def _shared_keys(source: Source, rows: pl.DataFrame) -> list[str]:
+    places = (rows["_verdict"] == CONFLICT).arg_true().head(_CANDIDATES)
+    if places.is_empty():
+        return []
+    return [
         f"different rows share the key {', '.join(f'{name} = {value}' for name, value in key.items())}"
-        for key in keys.collect(engine="streaming").unique(maintain_order=True).head(EXAMPLES).iter_rows(named=True)
-    )
+        for key in rows.select(*dict.fromkeys(source.key))[places].iter_rows(named=True)
+    ]

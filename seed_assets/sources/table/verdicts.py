@@ -1,7 +1,7 @@
 """Settles the duplicates of a whole table, a bounded share of it at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -20,6 +20,8 @@ SPILL_ROWS = 8192  # that each share holds back before it is written
 
 PLAIN, CONFLICT, DUPLICATE, SUPERSEDED = range(4)
 
+Pool = Sequence[tuple[pl.LazyFrame, int]]  # pieces of one schema, each with its number of rows
+
 
 @dataclass(frozen=True)
 class Verdicts:
@@ -27,7 +29,8 @@ class Verdicts:
     repeats: Counter[int]  # by walk
 
 
-def verdicts(pool: pl.LazyFrame, height: int, source: Source, fresh: Collection[int], scratch: Path) -> Verdicts:
+def verdicts(pool: Pool, source: Source, fresh: Collection[int], scratch: Path) -> Verdicts:
+    height = sum(height for _, height in pool)
     found = Verdicts(pl.zeros(height, pl.UInt8, eager=True).alias("_verdict"), Counter())
     if not height or not (source.key or source.merges):
         return found
@@ -44,25 +47,44 @@ def verdicts(pool: pl.LazyFrame, height: int, source: Source, fresh: Collection[
     return found
 
 
-def _candidates(pool: pl.LazyFrame, source: Source, scratch: Path) -> Iterator[pl.DataFrame]:
+def _candidates(pool: Pool, source: Source, scratch: Path) -> Iterator[pl.DataFrame]:
     """The rows whose identity has the hash of another row's, in shares that keep equal hashes together."""
-    shares = _shares(pool, source)
+    shares = _shares(pl.concat(piece for piece, _ in pool), source)
     if shares is None:
         return
-    rows = pl.concat([pool.drop("_url", "_fetched_at"), shares.to_frame("_share").lazy()], how="horizontal")
-    rows = rows.with_row_index("_row").filter(pl.col("_share").is_not_null())
+    rows = pl.concat(_shared_out(pool, shares))
+    if not shares.max():
+        yield rows.collect(engine="streaming")
+        return
     with files.scratch(scratch) as own:
         rows.sink_ipc(pl.PartitionBy(own, key="_share"), compression="lz4", record_batch_size=SPILL_ROWS, mkdir=True)
         for folder in own.iterdir():
             yield pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False).collect()
 
 
+def _shared_out(pool: Pool, shares: pl.Series) -> Iterator[pl.LazyFrame]:
+    """A piece is read from its first such row on: new rows mostly repeat recent ones, which come last."""
+    start = 0
+    for piece, height in pool:
+        own = shares.slice(start, height)
+        if own.count():
+            first = own.is_not_null().arg_max() or 0
+            columns = [piece.drop("_url", "_fetched_at").slice(first), own.slice(first).to_frame("_share").lazy()]
+            yield pl.concat(columns, how="horizontal").with_row_index("_row", start + first).drop_nulls("_share")
+        start += height
+
+
 def _shares(pool: pl.LazyFrame, source: Source) -> pl.Series | None:
     """For each row, the share in which to compare it, or null if its hash is its own. None if that is true of all."""
     schema = pool.collect_schema()
-    null_keys = pool.select(duplicates.lacks_key(source, schema).any()).collect(engine="streaming").item()
-    digest = pl.struct(duplicates.identity(source, schema, null_keys)).hash()
-    hashes = pool.select(digest).collect(engine="streaming").to_series()
+
+    def hashed(null_keys: bool) -> pl.DataFrame:
+        digest = pl.struct(duplicates.identity(source, schema, null_keys)).hash()
+        return pool.select(digest, _keyless=duplicates.lacks_key(source, schema)).collect(engine="streaming")
+
+    hashes, keyless = hashed(null_keys=False)
+    if source.key and keyless.any():
+        hashes, _ = hashed(null_keys=True)
     # Sorting takes a fraction of the memory of a hash table.
     ordered = hashes.sort()
     repeated = ordered.tail(-1).filter(ordered.tail(-1) == ordered.head(-1))
