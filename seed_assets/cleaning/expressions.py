@@ -25,8 +25,7 @@ def evaluate(rows: pl.DataFrame, sql: Sequence[str], timezone: str) -> list[pl.S
     from seed_assets.storage import sql as database
 
     results = []
-    with database.connect(timezone) as db:
-        database.seal(db)
+    with database.borrow(timezone, sealed=True) as db:
         for expression in sql:
             # DuckDB spends time on every column that it is given, used or not.
             mentioned = [name for name in rows.columns if name.replace('"', '""').lower() in expression.lower()]

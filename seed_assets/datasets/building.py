@@ -56,7 +56,7 @@ def summary_of(project: Project, dataset: Dataset) -> list[dict[str, Any]]:
     """Empty for a dataset that has never been built."""
     if not (file := dataset_table(project.root, dataset.name, "summary")).exists():
         return []
-    with sql.connect(dataset.timezone) as db:
+    with sql.borrow(dataset.timezone) as db:
         shown = warehouse.fields_in(warehouse.columns_of(db, views.scan(file)))
         rows = db.execute(f"SELECT {', '.join(map(sql.name, shown))} FROM {views.scan(file)}").fetchall()
     return [dict(zip(shown, row, strict=True)) for row in rows]

@@ -1,6 +1,8 @@
 """DuckDB connections, and the one place where names and paths are quoted."""
 
+import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +27,20 @@ def connect(timezone: str = "UTC") -> duckdb.DuckDBPyConnection:
     with suppress(duckdb.InvalidInputException):  # a notebook without ipywidgets has no bar to turn off
         db.execute("SET enable_progress_bar = false")
     db.execute(f"SET GLOBAL TimeZone = {text(timezone)}")
+    return db
+
+
+def borrow(timezone: str = "UTC", *, sealed: bool = False) -> duckdb.DuckDBPyConnection:
+    """For queries that create and set nothing: starting a database takes longer than most of those do."""
+    return _shared(os.getpid(), timezone, sealed).cursor()
+
+
+@cache
+def _shared(process: int, timezone: str, sealed: bool) -> duckdb.DuckDBPyConnection:
+    """By process, as its threads do not survive a fork."""
+    db = connect(timezone)
+    if sealed:
+        seal(db)
     return db
 
 

@@ -111,19 +111,17 @@ def _survey(project: Project, before: _Contents) -> _Contents:
 
 
 def _described(tables: Sequence[Path], before: _Contents) -> Iterator[tuple[str, tuple[Stamp, dict[str, str]]]]:
-    with contextlib.ExitStack() as stack:
-        db = None
-        for table in tables:
-            known = before.files.get(str(table))
-            if not (current := stamp(table)):
-                continue
-            if not known or known[0] != current:
-                db = db or stack.enter_context(sql.connect())
-                try:
+    for table in tables:
+        known = before.files.get(str(table))
+        if not (current := stamp(table)):
+            continue
+        if not known or known[0] != current:
+            try:
+                with sql.borrow() as db:
                     known = current, columns_of(db, views.scan(table))
-                except duckdb.Error:  # a damaged file fails the runs that need it, not those of its neighbours
-                    continue
-            yield str(table), known
+            except duckdb.Error:  # a damaged file fails the runs that need it, not those of its neighbours
+                continue
+        yield str(table), known
 
 
 def _source_views(
