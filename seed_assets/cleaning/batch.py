@@ -19,6 +19,8 @@ from seed_assets.config.rule import Field
 from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 
+_ROWS_FOR_THREADS = 2000  # With fewer, the threads do little but wait for the GIL.
+
 
 @dataclass(frozen=True)
 class Cleaned:
@@ -109,9 +111,10 @@ def _inferred(text: pl.DataFrame, source: Source, known: Knowledge) -> tuple[pl.
     texts, natives = [_original(text, name) for name in names], [_native(text, name) for name in names]
     # Polars gives one column one thread. Python's part of the work leaves little to gain from many more.
     with ThreadPoolExecutor(min(pl.thread_pool_size(), 4)) as threads:
-        columns = list(threads.map(inference.attempt, texts, shapes, repeat(zone), natives))
+        each = threads.map if text.height >= _ROWS_FOR_THREADS else map
+        columns = list(each(inference.attempt, texts, shapes, repeat(zone), natives))
         columns, known, undecided = settle(columns, text, known, zone, declared=False)
-        results = dict(zip(names, threads.map(inference.conclude, columns, shapes), strict=True))
+        results = dict(zip(names, each(inference.conclude, columns, shapes), strict=True))
     rows = pl.DataFrame([values for values, _ in results.values()], height=text.height)
     return rows, with_shapes(known, {name: shape for name, (_, shape) in results.items()}), undecided
 

@@ -45,7 +45,8 @@ def open_column(original: pl.Series, field: Field, bases: pl.Series | None = Non
         raw, rows = cells["cell"], cells["index"]
     raw = raw.cast(pl.String)
     is_needed = tidy or field.regex or field.function or field.missing or field.type in casts.TEXTS
-    prepared = sparingly(raw, lambda texts: prepare(texts, field)) if is_needed else Parsed(raw)
+    reading = per_distinct if field.function else sparingly  # a function is called once for each text
+    prepared = reading(raw, lambda texts: prepare(texts, field)) if is_needed else Parsed(raw)
     column = Column(field, original, rows, raw, prepared.values, Parsed(prepared.values), prepared.reasons)
     if field.type == "url":
         bases = raw.clear(len(raw)) if bases is None else column.per_cell(bases)

@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from seed_assets.cleaning.parsed import Parsed, kept, per_distinct, revised
+from seed_assets.cleaning.parsed import Parsed, kept, revised
 from seed_assets.config.functions import Function
 from seed_assets.config.rule import Field
 from seed_assets.config.secrets import redact
 
 NULL_WORDS = ["", "na", "n/a", "#n/a", "null", "nan", "-", "–", "—"]
+_NULL_WORD = f"(?i)^(?:{'|'.join(NULL_WORDS)})$"
 
 # Joiners are left out: one at the end of an emoji or a Persian word is part of it.
 _INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
@@ -55,7 +56,7 @@ def normalize(text: pl.Series) -> pl.Series:
 
 
 def is_null_word(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().is_in(NULL_WORDS).fill_null(True)
+    return text.str.contains(_NULL_WORD).fill_null(True)
 
 
 def prepare(raw: pl.Series, field: Field) -> Parsed:
@@ -79,8 +80,7 @@ def prepare(raw: pl.Series, field: Field) -> Parsed:
     return Parsed(text, reasons)
 
 
-def _rewritten(raw: pl.Series, function: Function) -> tuple[pl.Series, pl.Series | None]:
-    """Calls it once for each distinct text."""
+def _rewritten(raw: pl.Series, function: Function) -> tuple[pl.Series, pl.Series]:
     rewrite = function.load()
 
     def one(text: str | None) -> tuple[str | None, str | None]:
@@ -92,12 +92,8 @@ def _rewritten(raw: pl.Series, function: Function) -> tuple[pl.Series, pl.Series
             raise function.failure(error) from None
         return None if value is None else str(value), None
 
-    def read(texts: pl.Series) -> Parsed:
-        results = pl.DataFrame(list(map(one, texts)), {raw.name: pl.String, "reason": pl.String}, orient="row")
-        return Parsed(*results.get_columns())
-
-    parsed = per_distinct(raw, read)
-    return parsed.values, parsed.reasons
+    values, reasons = pl.DataFrame(list(map(one, raw)), {raw.name: pl.String, "reason": pl.String}, orient="row")
+    return values, reasons
 
 
 def _without(text: pl.Series, missing: list[str]) -> pl.Series:

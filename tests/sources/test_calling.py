@@ -45,6 +45,13 @@ def test_the_documented_cleaning_step_logs_what_it_refuses_and_an_edit_rebuilds(
     assert documented.values("SELECT max(length) FROM sources.films") == [30]
 
 
+def test_a_cleaning_step_is_called_once_for_each_text(folder):
+    folder.write("own.py", "import itertools\ncalls = itertools.count()\ndef number(text):\n    return next(calls)\n")
+    folder.csv("s", "v\na\nb\na\n", parse_rule={"fields": [{"name": "v", "function": "own.py:number"}]})
+    folder.collect("s")
+    assert folder.values("SELECT v FROM sources.s") == ["0", "1", "0"]
+
+
 @pytest.mark.parametrize("own_executor", [False, True])
 def test_the_assets_merge_into_a_users_definitions(documented, own_executor):
     if own_executor:
