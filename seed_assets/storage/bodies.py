@@ -2,7 +2,9 @@
 
 import hashlib
 import uuid
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +16,7 @@ from seed_assets.storage.files import replacing
 
 FORMAT = {"format": str(formats.FORMAT)}  # of every Parquet file in the archive
 _PART_BYTES = 3 * 2**20  # The allocator reuses memory of this size, and asks the system anew for more.
+_WRITERS = 2  # The body's records are not cleaned until it is archived.
 
 
 def without_secrets(root: Path, body: Path) -> tuple[Path, str]:
@@ -29,11 +32,15 @@ def without_secrets(root: Path, body: Path) -> tuple[Path, str]:
 
 
 def write(folder: Path, body: Path, sha256: str) -> None:
-    digest = hashlib.sha256()
-    for number, part in enumerate(_parts(body)):
-        digest.update(part)
-        with replacing(folder / f"{number:06}.parquet") as draft:
-            pl.DataFrame({"body": [part]}).write_parquet(draft, compression_level=1, statistics=False, metadata=FORMAT)
+    digest, writing = hashlib.sha256(), deque[Future[None]]()
+    with ThreadPoolExecutor(_WRITERS) as threads:
+        for number, part in enumerate(_parts(body)):
+            writing.append(threads.submit(_write_part, folder / f"{number:06}.parquet", part))
+            digest.update(part)
+            if len(writing) > _WRITERS:
+                writing.popleft().result()
+    for last in writing:
+        last.result()
     if digest.hexdigest() != sha256:
         for part_file in folder.glob("*.parquet"):
             part_file.unlink()
@@ -51,6 +58,11 @@ def checked(file: Path) -> Path:
     with file.open("rb") as opened:
         formats.refuse_newer(int(pl.read_parquet_metadata(opened).get("format", 0)), file)
     return file
+
+
+def _write_part(file: Path, part: bytes) -> None:
+    with replacing(file) as draft:
+        pl.DataFrame({"body": [part]}).write_parquet(draft, compression_level=1, statistics=False, metadata=FORMAT)
 
 
 def _parts(body: Path) -> Iterator[bytes]:

@@ -49,7 +49,7 @@ def write_table(
     fields = field_schema(types, pieces)
     pool = [(conform(piece, fields, source.timezone), height) for piece, height in offered if height]
     settled = verdicts(pool, source, fresh, target.with_name(".comparing"))
-    summary = Summary(source, types)
+    summary = Summary(source, types, fields)
 
     def judged(rows: pl.DataFrame) -> pl.DataFrame:
         start = rows["_row"][0] if rows.height else 0

@@ -9,7 +9,7 @@ from datetime import datetime
 import polars as pl
 
 from seed_assets.checks.rules import TYPES, rules_of, unique_rule
-from seed_assets.cleaning.duplicates import compared_fields
+from seed_assets.cleaning.duplicates import Schema, compared_fields
 from seed_assets.config.secrets import redact
 from seed_assets.config.source import Source
 from seed_assets.sources.results import RuleResult
@@ -46,8 +46,11 @@ class _Part:
 
 
 class Summary:
-    def __init__(self, source: Source, types: Mapping[str, str]) -> None:
+    def __init__(self, source: Source, types: Mapping[str, str], fields: Schema) -> None:
         self._source, self._types = source, types
+        compared = compared_fields(source, fields)
+        self._digested = [*compared, "_invalid", "_verdict"]
+        self._decimals = [value for name in compared if (value := _canonical(name, fields[name])) is not None]
         self._parts: list[_Part] = []
 
     def add(self, start: int, judged: pl.DataFrame) -> None:
@@ -59,7 +62,7 @@ class Summary:
             start=start,
             walks=judged.group_by("_walk", "_verdict", "_invalid").len().rows(),
             filled=tuple(rows[name].count() for name in self._types),
-            digest=_digest(self._source, rows, noted, findings),
+            digest=_digest(rows[self._digested].with_columns_seq(self._decimals), noted, findings),
             times=[
                 time for time in (rows["_fetched_at"].min(), rows["_fetched_at"].max()) if isinstance(time, datetime)
             ],
@@ -97,16 +100,14 @@ class Summary:
         )
 
 
-def _digest(source: Source, rows: pl.DataFrame, noted: pl.Series, findings: pl.Series) -> int:
-    schema = rows.schema
-    values = [_canonical(name, schema[name]) for name in compared_fields(source, schema)]
-    hashes = rows.select_seq(*values, "_invalid", "_verdict").hash_rows()
+def _digest(values: pl.DataFrame, noted: pl.Series, findings: pl.Series) -> int:
+    hashes = values.hash_rows()
     # Apart, as a nested column costs more to hash than all the others, even where it is null.
     with_findings = pl.DataFrame([hashes.gather(noted), findings]).hash_rows()
     return int(hashes.append(with_findings).hash().cast(pl.Int128).sum())
 
 
-def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
+def _canonical(name: str, dtype: pl.DataType) -> pl.Expr | None:
     """A decimal's scale follows from rows that may since have gone, so its padding is no part of the content."""
 
     def unpadded(value: pl.Expr) -> pl.Expr:
@@ -115,7 +116,7 @@ def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
 
     if isinstance(dtype, pl.List) and dtype.inner.is_decimal():
         return pl.col(name).list.eval(unpadded(pl.element()))
-    return unpadded(pl.col(name)).alias(name) if dtype.is_decimal() else pl.col(name)
+    return unpadded(pl.col(name)).alias(name) if dtype.is_decimal() else None
 
 
 def _failures(findings: pl.Series) -> list[tuple[str | None, str, int, list[str]]]:
