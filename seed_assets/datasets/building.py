@@ -1,6 +1,5 @@
 """One build of a dataset: its table, summary and output files, or nothing at all when nothing has changed."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -57,7 +56,7 @@ def summary_of(project: Project, dataset: Dataset) -> list[dict[str, Any]]:
     """Empty for a dataset that has never been built."""
     if not (file := dataset_table(project.root, dataset.name, "summary")).exists():
         return []
-    with sql.connect(dataset.timezone) as db:
+    with sql.borrow(dataset.timezone) as db:
         shown = warehouse.fields_in(warehouse.columns_of(db, views.scan(file)))
         rows = db.execute(f"SELECT {', '.join(map(sql.name, shown))} FROM {views.scan(file)}").fetchall()
     return [dict(zip(shown, row, strict=True)) for row in rows]
@@ -69,9 +68,9 @@ def _build(
     root, inputs = project.root, open_inputs(work, project, upstream)
     built = assemble(work, dataset, inputs)
     table = built.table
-    found = review(work, dataset, table, upstream, inputs)
-    summary = summarise(work, table, built.key, built.groups, found.rows)
-    troubles = upstream.troubles
+    with work.meanwhile(lambda side: review(side, dataset, table, upstream, inputs)) as reviewed:
+        summary = summarise(work, table, built.key, built.groups, built.rows)
+    found, troubles = reviewed.result(), upstream.troubles
     result = DatasetResult(
         "degraded" if troubles else "ok",
         "; ".join(troubles) or None,
@@ -104,13 +103,12 @@ def _build(
         head: dict[str, Any] = {"format_version": FORMAT, "dataset": dataset.name, "generated_at": moment}
         head |= describe(work, dataset, built, found, summary, upstream, result, last)
         names = {kind: f"{kind}_{stamp}.{suffix}" for kind, suffix in _OUTPUTS.items()}
-        with ThreadPoolExecutor(1) as thread:
-            report = thread.submit(write_report, work, dataset, head, names)
+        with work.meanwhile(lambda side: outputs.write_result(side, table, head)) as records:
             written = {
-                "result": outputs.write_result(work, table, head),
+                "report": write_report(work, dataset, head, names),
                 "summary": outputs.write_summary(work, summary),
                 "anomalies": outputs.write_anomalies(work, table),
-                "report": report.result(),
+                "result": records.result(),
             }
         folder = paths.output_dir(root, dataset.name).relative_to(root)
         files = {kind: (folder / name).as_posix() for kind, name in names.items()}
