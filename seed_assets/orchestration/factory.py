@@ -19,11 +19,14 @@ from seed_assets.orchestration.source_assets import source_asset
 
 _ERRORS = "config_errors"
 
+# What `seed run` has planned with, and its workers have begun on. The files may say something else by now.
+planned: Project | None = None
+
 
 def current_definitions() -> dg.Definitions:
     home.set_defaults()
     try:
-        return definitions_of(capacity.with_chosen_workers(load_project()))
+        return definitions_of(planned or capacity.with_chosen_workers(load_project()))
     except ConfigError as error:
         return dg.Definitions(_error_assets([error]))
 

@@ -23,7 +23,7 @@ from dagster._core.execution.api import execute_run_iterator
 
 from seed_assets.config.project import Project
 from seed_assets.errors import SeedError
-from seed_assets.orchestration import capacity, events, naming, orders, outcomes
+from seed_assets.orchestration import capacity, events, factory, naming, orders, outcomes
 from seed_assets.orchestration.cluster.setting import cluster_of
 from seed_assets.orchestration.instance import open_instance, open_runs, process_tag
 from seed_assets.orchestration.outcomes import Outcome, SourceOutcome
@@ -55,7 +55,7 @@ def _steady_the_import_path(project: Project) -> None:
 
 class Launcher:
     def __init__(self, project: Project, verbose: bool) -> None:
-        self._project = project
+        self._project = factory.planned = project
         _steady_the_import_path(project)
         if not verbose:
             logging.getLogger("dagster").setLevel(logging.ERROR)
