@@ -15,7 +15,7 @@ def specs(asset: dg.AssetKey, rules: Iterable[Rule]) -> list[dg.AssetCheckSpec]:
 def evaluation(asset: dg.AssetKey, rule: Rule, failed: int, examples: Sequence[str] = ()) -> dg.AssetCheckEvaluation:
     metadata: dict[str, int | str] = {"failed_rows": failed}
     if examples:
-        metadata["examples"] = redact("; ".join(examples))
+        metadata["examples"] = "; ".join(examples)
     return dg.AssetCheckEvaluation(
         asset_key=asset,
         check_name=rule.id,

@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.datasets.results import DatasetResult
@@ -66,7 +68,8 @@ def commit(of: Commission, refreshes: bool, project: Project, progress: Progress
     status = read_status(project.root, source.id)
     types = status.types if status else {}
     rows = _first_rows(paths.source_table(project.root, source.id), list(types), source.timezone)
-    return Committed(result, outcomes.of_source(result), types, rows)
+    shown = {redact(name): type for name, type in types.items()}
+    return Committed(_redacted(result), outcomes.of_source(result), shown, rows)
 
 
 def build(name: str, project: Project, _: Progress) -> Built:
@@ -84,6 +87,13 @@ def build(name: str, project: Project, _: Progress) -> Built:
     rows = _first_rows(dataset_table(project.root, name), list(result.columns), dataset.timezone)
     summary = summary_of(project, dataset)
     return Built(result, outcome, rows, _shown(summary[:_SUMMARY_ROWS]), len(summary))
+
+
+def _redacted(result: SourceResult) -> SourceResult:
+    """What Dagster is told of it besides its outcome."""
+    failed = {key: replace(part, error=redact(part.error)) for key, part in result.partitions.items() if part.error}
+    rules = {id: replace(rule, examples=tuple(map(redact, rule.examples))) for id, rule in result.rules.items()}
+    return replace(result, partitions=result.partitions | failed, rules=rules)
 
 
 @cache
