@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import dagster as dg
@@ -55,10 +55,8 @@ def _by_a_worker(
         if thread.stop.is_set():
             raise dg.DagsterExecutionInterruptedError
 
-    with ExitStack() as stack:
-        worker = worker or pool.take()
-        stack.callback(pool.give_back, worker)
-        stack.enter_context(thread.watchdog.watching(task.asset, worker.process.pid or 0))
+    worker = worker or pool.take()
+    try:
         context.log.debug(f"Worker: {worker.process.pid}")
         if worker.task and worker.task.step != task.step:
             with suppress(FailedError):  # the task will meet the same error, and report it
@@ -67,3 +65,5 @@ def _by_a_worker(
             worker.begin(project, task)
         result: T = worker.result(attend)
         return result
+    finally:
+        pool.give_back(worker)

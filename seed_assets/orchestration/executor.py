@@ -1,7 +1,7 @@
 """Dagster's multiprocess executor, or a cluster's, inside the locks of the run's sources and under a watchdog."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -9,12 +9,10 @@ import dagster as dg
 from dagster._core.errors import raise_execution_interrupts
 from dagster._core.events import EngineEventData
 from dagster._core.execution.context.system import PlanOrchestrationContext
-from dagster._core.execution.context_creation_job import PlanExecutionContextManager
 from dagster._core.execution.plan.plan import ExecutionPlan
 from dagster._core.execution.plan.step import IExecutionStep
 from dagster._core.execution.retries import RetryMode
 from dagster._core.executor.multiprocess import MultiprocessExecutor
-from dagster._core.system_config.objects import ResolvedRunConfig
 
 from seed_assets.config.project import Project
 from seed_assets.errors import SeedError
@@ -26,6 +24,7 @@ from seed_assets.orchestration import (
     instance,
     orders,
     outcomes,
+    plans,
     threads,
 )
 from seed_assets.orchestration.cluster.setting import cluster_of
@@ -98,17 +97,11 @@ class Supervised(dg.Executor):
                     yield dg.DagsterEvent.step_skipped_event(
                         context.for_step(execution_plan.get_executable_step_by_key(key))
                     )
-                execution_plan = _subset(context, execution_plan, [key for key in steps if key not in idle])
-            watchdog = stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
+                execution_plan = plans.subset(context, execution_plan, steps.keys() - idle)
+            stack.enter_context(Watchdog(root, context.run_id, context.log.info, notify))
             if ours and not place:
                 stack.enter_context(pool.kept())
-                plan = execution_plan if ours == steps.keys() else _subset(context, execution_plan, sorted(ours))
-                setting = PlanExecutionContextManager(
-                    context.job, plan, context.run_config, context.dagster_run, context.instance, RetryMode.DEFERRED
-                )
-                yield from setting.prepare_context()
-                stack.callback(list, setting.shutdown_context())
-                stack.enter_context(threads.using(setting.get_context(), ours, watchdog))
+                stack.enter_context(threads.using(context, execution_plan, ours))
             refresher, reported = stack.enter_context(Refresher(self._project, context.log.warning)), set()
             for event in inner.execute(context, execution_plan):
                 step = event.step_key or ""
@@ -150,11 +143,6 @@ class Supervised(dg.Executor):
                 if int(tags[events.SHARE_TAG]) >= needed[source.id]:
                     idle.append(key)
         return idle
-
-
-def _subset(context: PlanOrchestrationContext, plan: ExecutionPlan, steps: Sequence[str]) -> ExecutionPlan:
-    job = context.job.get_definition()
-    return plan.build_subset_plan(steps, job, ResolvedRunConfig.build(job, context.run_config))
 
 
 def _shared_history(place: Place, context: PlanOrchestrationContext) -> dg.DagsterInstance:

@@ -82,6 +82,12 @@ def open_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     return runs
 
 
+def set_up_logging_once(instance: dg.DagsterInstance) -> None:
+    """Dagster would do it again for each run and each set of resources, which deadlocks with a thread that logs."""
+    handlers = instance.get_yaml_python_handlers()
+    instance.get_yaml_python_handlers = lambda: handlers  # type: ignore[method-assign]
+
+
 def _write_settings(folder: Path, settings: Mapping[str, object]) -> None:
     path, wanted = folder / "dagster.yaml", (_HEADER + yaml.safe_dump(settings)).encode()
     if not path.exists() or path.read_bytes() != wanted:
@@ -94,9 +100,7 @@ def _open(folder: Path, overrides: Mapping[str, object]) -> dg.DagsterInstance:
     written = yaml.safe_load(file.read_bytes()) if file.exists() else None
     ref = InstanceRef.from_dir(str(folder), overrides={**(written or {}), **overrides})
     instance = dg.DagsterInstance.from_ref(ref)
-    # Each run would set up all of `logging` again for these, which deadlocks with a run that logs on another thread.
-    handlers = instance.get_yaml_python_handlers()
-    instance.get_yaml_python_handlers = lambda: handlers  # type: ignore[method-assign]
+    set_up_logging_once(instance)
     return instance
 
 

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-@contextmanager
-def turned_aside(verbose: bool) -> Iterator[None]:
+def turn_aside(verbose: bool) -> None:
     """To standard error if `verbose`, and otherwise to nowhere."""
     target = os.dup(2) if verbose else os.open(os.devnull, os.O_WRONLY)
+    for stream in (1, 2):
+        os.dup2(target, stream)
+    os.close(target)
+
+
+@contextmanager
+def turned_aside(verbose: bool) -> Iterator[None]:
     kept = {stream: os.dup(stream) for stream in (1, 2)}
     try:
-        for stream in kept:
-            os.dup2(target, stream)
+        turn_aside(verbose)
         yield
     finally:
-        os.close(target)
         for stream, copy in kept.items():
             os.dup2(copy, stream)
             os.close(copy)

@@ -1,6 +1,8 @@
 """Workers are used again, and no step may be the worse for it."""
 
+import json
 import signal
+import sys
 
 from seed_assets.config.loading import load_project
 from seed_assets.orchestration import capacity
@@ -11,7 +13,7 @@ from tests.support.site import Answer
 FORM = '<form method="post"><input name="password" type="password"></form>'
 COOKIE = {"Set-Cookie": "session_region=eu-west-1"}
 OWN_ASSETS = """
-import os, time
+import os, sqlite3, time
 import dagster as dg
 import seed_assets.definitions
 
@@ -29,11 +31,48 @@ def titles():
     with seed_assets.connect() as db, open("titles.txt", "w") as file:
         file.write(repr((db.sql("SELECT title FROM sources.films").fetchall(), os.environ.get("LEFT_BEHIND"))))
 
-defs = dg.Definitions.merge(seed_assets.definitions.defs, dg.Definitions(assets=[broken, patient, titles]))
+@dg.success_hook(required_resource_keys={"db"})
+def note(context):
+    context.resources.db.execute(f"CREATE TABLE {context.op.name} (done)")
+
+own = dict(
+    assets=[broken, patient, titles],
+    jobs=[dg.define_asset_job("everything", hooks={note})],
+    resources={"db": dg.resource(lambda _: sqlite3.connect("notes.db"))},
+)
+defs = dg.Definitions.merge(seed_assets.definitions.defs, dg.Definitions(**own))
+"""
+FREEZING = """
+import os, signal
+
+def rows():
+    if not os.path.exists("frozen"):
+        open("frozen", "w").close()
+        os.kill(os.getpid(), signal.SIGSTOP)
+    os.kill(os.getppid(), signal.SIGSTOP)
+    return {"id": 1}
+
+def chatter():
+    print("no JSON", flush=True)
+    return {"id": 1}
+"""
+EDITING = """
+import pathlib, sys
+
+def edit(event, arguments):
+    if event == "import" and arguments[0] == "dagster":
+        pathlib.Path("config/sources/rows.yaml").write_text("half: [typed")
+
+sys.addaudithook(edit)
+from seed_assets.cli.main import main
+main()
 """
 
 
-def test_a_source_gets_neither_the_modules_nor_the_cookies_of_the_one_before(folder, site):
+def test_what_a_source_leaves_in_its_worker_reaches_neither_the_next_nor_the_history(folder, site, instance):
+    login = {"type": "oauth2", "token_url": site.page("/token", {"access_token": "swordfish"}), "client_id": "me"}
+    echo = site.page("/echo", [{"id": "swordfish", "swordfish": n} for n in (1, 2)])
+    folder.source("echo", "api", echo, priority=5, key="id", auth=login | {"client_secret": "open sesame"})
     site.page("/login", lambda visit: Answer("Hello", headers=COOKIE) if visit.body else FORM)
     auth = {"type": "form", "url": f"{site.url}/login", "fields": {"password": "open sesame"}}
     folder.source("a", "api", site.page("/a", [{"id": 1}]), priority=4, auth=auth)
@@ -47,15 +86,17 @@ def test_a_source_gets_neither_the_modules_nor_the_cookies_of_the_one_before(fol
     assert folder.rows("SELECT id, east.name, west.name FROM sources.b, sources.east, sources.west") == [
         ("eu-west-1", "east", "west")
     ]
+    assert not [run for run in instance.get_run_ids() if "swordfish" in str(instance.all_logs(run))]
 
 
-def test_a_projects_own_assets_run_as_under_dagsters_executor(folder, start):
+def test_a_projects_own_assets_hooks_and_resources_run_as_under_dagsters_executor(folder, start):
     folder.csv("films", "title\nUp\n")
     folder.write("mine.py", OWN_ASSETS)
-    words = ("asset", "materialize", "-f", "mine.py", "--select", "*")
+    words = ("job", "execute", "-f", "mine.py", "-j", "everything")
     said = start(*words, program="dagster", DAGSTER_DISABLE_TELEMETRY="1", SEED_SILENCE_SECONDS="4").communicate()[1]
     assert "my own mistake" in said
     assert (folder.root / "titles.txt").read_text() == "([('Up',)], None)"
+    assert b"sources__films__commit" in (folder.root / "notes.db").read_bytes()
 
 
 def test_requests_begin_before_dagster_is_ready_and_rows_are_stored_only_by_its_run(folder, site, start, eventually):
@@ -70,6 +111,32 @@ def test_requests_begin_before_dagster_is_ready_and_rows_are_stored_only_by_its_
         assert interrupted.wait() == 130
     assert folder.run()["sources"]["rows"]["records"] == 1
     assert len(site.visits_to("/rows")) == 1
+
+
+def test_a_run_keeps_to_the_config_that_it_began_with(folder):
+    folder.csv("rows", "id\n1\n")
+    folder.command(sys.executable, "-c", EDITING, "run")
+    assert folder.values("SELECT id FROM sources.rows") == [1]
+
+
+def test_a_run_outlasts_a_frozen_head_start_and_a_frozen_fork_server(folder, start):
+    folder.write("own.py", FREEZING)
+    # The first file has the head start and the only seat, while Dagster begins with the first id.
+    folder.write_yaml("config/sources/a.yaml", {"task_id": "z", "source_type": "python", "function": "own.py:rows"})
+    folder.csv("b", "id\n1\n")
+    folder.write_yaml("config/sources/c.yaml", {"source_type": "python", "function": "own.py:chatter", "priority": -1})
+    printed, said = start("run", "--json", "--workers", "1", SEED_SILENCE_SECONDS="2").communicate(timeout=60)
+    assert [source["status"] for source in json.loads(printed)["sources"].values()] == ["ok"] * 3, said
+
+
+def test_ctrl_c_does_not_wait_for_the_fork_server(folder, start, eventually):
+    folder.csv("rows", "id\n1\n")
+    with locks.holding(folder.root, "dagster"):
+        run = start("run")
+        eventually(lambda: [child for child in run.children() if "forkserver" in str(child.cmdline())])[0].suspend()
+        eventually(lambda: capacity.is_running(folder.root, "rows"))
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
 
 
 def test_a_source_whose_worker_dies_every_time_fails_alone(folder):

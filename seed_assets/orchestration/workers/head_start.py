@@ -5,7 +5,7 @@ Such a worker only archives and stages. If no step comes for it, the next run fi
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from seed_assets.config.project import Project
@@ -36,7 +36,7 @@ def given(project: Project, shares: Mapping[jobs.Commission, int], most: int) ->
         try:
             yield
         finally:
-            starter.shutdown(cancel_futures=True)
+            starter.shutdown(wait=False, cancel_futures=True)
             for run, id in held:
                 end(run, id)
 
@@ -47,14 +47,26 @@ def lock_of(run: str, source: str) -> ExitStack | None:
 
 def worker_of(run: str, source: str, share: int) -> pool.Worker | None:
     future = _workers.pop((run, source, share), None)
-    return future.result() if future and not future.cancelled() and not future.exception() else None
+    return _worker_in(future) if future else None
 
 
 def end(run: str, source: str) -> None:
     """Ends the workers that no step took over, which has to come before the source's lock is freed."""
     for key in [key for key in list(_workers) if key[:2] == (run, source)]:
-        if worker := worker_of(*key):
-            pool.give_back(worker)
+        # Ctrl-C must not wait for the fork server.
+        if (future := _workers.pop(key, None)) and not future.cancel():
+            future.add_done_callback(_give_back)
+
+
+def _worker_in(future: Future[pool.Worker]) -> pool.Worker | None:
+    with suppress(Exception):  # the step starts a worker of its own
+        return future.result()
+    return None
+
+
+def _give_back(future: Future[pool.Worker]) -> None:
+    if worker := _worker_in(future):
+        pool.give_back(worker)
 
 
 def _begin(project: Project, task: Task[None]) -> pool.Worker:

@@ -13,6 +13,8 @@ from multiprocessing.connection import Connection, Pipe
 from multiprocessing.process import BaseProcess
 from typing import Any, cast
 
+import psutil
+
 from seed_assets.config import functions, secrets
 from seed_assets.config.project import Project
 from seed_assets.orchestration.workers import forkserver, tasks
@@ -30,9 +32,11 @@ class DiedError(Exception):
 
 @dataclass(eq=False)
 class Worker:
-    process: BaseProcess
+    child: BaseProcess  # which passes for dead once the fork server is
+    process: psutil.Process
     pipe: Connection
     task: Task[Any] | None = None  # that it has yet to give the result of
+    is_awaited: bool = False
     is_fit: bool = True
     idle_since: float = 0
 
@@ -43,26 +47,39 @@ class Worker:
 
     def result(self, attend: Callable[[], None]) -> Any:
         """`attend` is called again and again while the task lasts."""
+        self.is_awaited = True
         try:
             while not self.pipe.poll(_TICK):
                 attend()
                 _retire(_IDLE_SECONDS)
-                if not (self.process.is_alive() or self.pipe.poll()):
+                if not (self.is_alive() or self.pipe.poll()):
                     raise EOFError  # A process that it started has its end of the pipe.
             result, is_fit = self.pipe.recv()
         except (EOFError, OSError):
-            self.process.join(1)
-            raise DiedError(f"worker {self.process.pid} ended with status {self.process.exitcode}") from None
-        self.task, self.is_fit = None, self.is_fit and is_fit
+            self.child.join(1)
+            raise DiedError(f"worker {self.process.pid} ended with status {self.child.exitcode}") from None
+        self.task, self.is_awaited, self.is_fit = None, False, self.is_fit and is_fit
         if isinstance(result, FailedError):
             raise result
         return result
+
+    def is_alive(self) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def kill(self) -> None:
+        """With the processes that it has started."""
+        with suppress(psutil.NoSuchProcess):
+            for process in (self.process, *self.process.children(recursive=True)) if self.is_alive() else ():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 _lock = threading.Lock()
 _idle: list[Worker] = []
 _taken: set[Worker] = set()
-_retired: list[BaseProcess] = []
+_retired: list[Worker] = []
 _keepers: list[None] = []
 _packs: list[tuple[Project, bytes]] = []
 
@@ -80,8 +97,8 @@ def kept() -> Iterator[None]:
             _retire(idle_for=0)
             _packs.clear()
             while _retired:
-                (process := _retired.pop()).join(1)
-                process.kill()  # It may be frozen, or wait for a thread that a project's function left running.
+                (worker := _retired.pop()).child.join(1)
+                worker.kill()  # It may be frozen, or wait for a thread that a project's function left running.
 
 
 def take() -> Worker:
@@ -92,17 +109,32 @@ def take() -> Worker:
             _taken.add(worker)
             return worker
     ours, theirs = Pipe()
-    with theirs:
-        _taken.add(worker := Worker(forkserver.fork(_serve, theirs), ours))
+    try:
+        with theirs:
+            child = forkserver.fork(_serve, theirs)
+        worker = Worker(child, psutil.Process(child.pid), ours)
+    except (EOFError, ConnectionError, psutil.NoSuchProcess):
+        raise DiedError("a worker ended as it was being started") from None
+    with _lock:
+        _taken.add(worker)
     return worker
+
+
+def at_work(run: str) -> dict[psutil.Process, str]:
+    """With their assets. One that has ended its head start only waits for its step."""
+    with _lock:
+        return {
+            worker.process: task.asset
+            for worker in _taken
+            if (task := worker.task) and task.run == run and (worker.is_awaited or not worker.pipe.poll())
+        }
 
 
 def give_back(worker: Worker) -> None:
     """A task that it has not finished is ended. The engine loses nothing to that."""
     if worker.task:
         worker.is_fit = False
-        if worker.process.is_alive():
-            forkserver.kill(worker.process.pid or 0)
+        worker.kill()
     with _lock:
         if worker in _taken:
             _taken.remove(worker)
@@ -121,8 +153,8 @@ def _retire(idle_for: float) -> None:
         for worker in [each for each in _idle if not each.is_fit or time.monotonic() - each.idle_since >= idle_for]:
             _idle.remove(worker)
             worker.pipe.close()
-            _retired.append(worker.process)
-        _retired[:] = [process for process in _retired if process.is_alive()]  # Each holds two descriptors.
+            _retired.append(worker)
+        _retired[:] = [worker for worker in _retired if worker.is_alive()]  # Each holds two descriptors.
 
 
 def _packed(project: Project) -> bytes:
