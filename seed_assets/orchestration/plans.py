@@ -4,7 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 import dagster as dg
-from dagster._core.definitions.job_definition import default_job_io_manager
+from dagster._core.definitions.job_definition import (
+    default_job_io_manager,
+    default_job_io_manager_with_fs_io_manager_schema,
+)
 from dagster._core.execution.context.system import PlanExecutionContext, PlanOrchestrationContext
 from dagster._core.execution.context_creation_job import PlanExecutionContextManager
 from dagster._core.execution.plan.plan import ExecutionPlan
@@ -21,7 +24,8 @@ def subset(context: PlanOrchestrationContext, plan: ExecutionPlan, steps: Collec
 
 
 def has_own_resources(context: PlanOrchestrationContext) -> bool:
-    return any(each is not default_job_io_manager for each in context.job.get_definition().resource_defs.values())
+    stock = default_job_io_manager, default_job_io_manager_with_fs_io_manager_schema
+    return any(each not in stock for each in context.job.get_definition().resource_defs.values())
 
 
 @contextmanager

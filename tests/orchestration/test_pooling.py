@@ -4,6 +4,8 @@ import json
 import signal
 import sys
 
+from dagster import DagsterEventType
+
 from seed_assets.config.loading import load_project
 from seed_assets.orchestration import capacity
 from seed_assets.sources import planning
@@ -139,10 +141,12 @@ def test_ctrl_c_does_not_wait_for_the_fork_server(folder, start, eventually):
         assert run.wait(60) == 130
 
 
-def test_a_source_whose_worker_dies_every_time_fails_alone(folder):
+def test_a_source_whose_worker_dies_every_time_fails_alone(folder, instance):
     folder.write("fatal.py", "import os\ndef rows():\n    print(file=open('tries', 'a'), flush=True)\n    os._exit(9)")
     folder.write_yaml("config/sources/fatal.yaml", {"source_type": "python", "function": "fatal.py:rows"})
     folder.csv("good", "id\n1\n")
     sources = folder.run(status=1)["sources"]
     assert "its worker died three times" in sources["fatal"]["error"]
     assert (sources["good"]["status"], (folder.root / "tries").read_text()) == ("ok", "\n" * 3)
+    # All steps share Dagster's stock resources, as setting them up for each takes time.
+    assert len(instance.all_logs(*instance.get_run_ids(), of_type=DagsterEventType.RESOURCE_INIT_STARTED)) == 1
