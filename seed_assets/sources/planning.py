@@ -147,7 +147,8 @@ class Plan:
     def _is_stale(self, walk: Walk) -> bool:
         redone = self.pending.get(walk.id)
         if redone and self.run in (redone.run, redone.reread_in) and redone.state != "open":
-            return False
+            # A cluster's workers load the config for themselves, so it may have been edited since.
+            return redone.state != "failed" and redone.rules != self.rules
         return self.mode == "replay" or walk.rules != self.rules or not (self.has_table or walk is redone)
 
     def _is_recent(self, walk: Walk) -> bool:

@@ -3,7 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from seed_assets.sources.collecting import collect
+from seed_assets.sources.committing import commit
 from seed_assets.sources.planning import all_keys, due_keys
+from seed_assets.sources.progress import Progress
 from seed_assets.storage.status import read_status
 from tests.support.folder import fields
 from tests.support.site import Answer
@@ -207,3 +210,16 @@ def test_a_replay_leaves_an_unavailable_source_unavailable(folder, site, partiti
         assert (status.status, "503" in status.error) == ("unavailable", True)
     site.page("/r", [{"n": 1}])
     assert (folder.collect("s").status, read_status(folder.root, "s").status) == ("ok", "ok")
+
+
+@pytest.mark.parametrize("mode", ["due", "replay"])
+def test_rules_that_are_edited_between_a_runs_steps_hold_for_all_of_its_rows(folder, site, mode):
+    url = site.page("/r", [{"id": 1, "n": 2}])
+    folder.source("s", "api", url, parse_rule={"fields": fields(id="int")})
+    folder.collect("s")
+    for step, declared in ((collect, fields(id="int")), (commit, fields(id="int", n="int"))):
+        folder.source("s", "api", url, parse_rule={"fields": declared})
+        project = folder.load()
+        step(project, project.sources["s"], [""], mode, "run", Progress())
+    assert folder.rows("SELECT id, n FROM sources.s") == [(1, 2)]
+    assert len(site.visits) == (2 if mode == "due" else 1)

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,9 +15,6 @@ from seed_assets.sources.results import Mode, SourceResult
 from seed_assets.storage import paths
 from seed_assets.storage.status import read_status
 from seed_assets.wording import shortened
-
-if TYPE_CHECKING:
-    import duckdb
 
 Rows = list[dict[str, str]]
 
@@ -96,20 +91,12 @@ def _redacted(result: SourceResult) -> SourceResult:
     return replace(result, partitions=result.partitions | failed, rules=rules)
 
 
-@cache
-def _database(timezone: str) -> "duckdb.DuckDBPyConnection":
-    """Starting one takes longer than all else that a small source needs of it."""
-    from seed_assets.storage import sql
-
-    return sql.connect(timezone)
-
-
 def _first_rows(path: Path, columns: Sequence[str], timezone: str) -> Rows:
     from seed_assets.storage import sql, views
 
     if not (columns and path.exists()):
         return []
-    with _database(timezone).cursor() as db:
+    with sql.borrow(timezone) as db:
         table = db.sql(f"FROM {views.scan(path)} LIMIT {20 * _ROWS}")
         names = [name for name in columns[:_COLUMNS] if name in table.columns and redact(name) == name]
         shown = table.filter("NOT _duplicate") if "_duplicate" in table.columns else table

@@ -5,6 +5,7 @@ Nothing here may run a polars or DuckDB query: their threads do not survive a fo
 
 import gc
 import importlib
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -38,7 +39,10 @@ def _load_for_the_project() -> None:
     if any(source.source_type in ("file", "web_table") for source in project.sources.values()):
         load(_FOR_TABLES)
     if any(len(rules_of(source)) > 1 for source in project.sources.values()):
+        # Where it is installed, pandera would take three times as long, to load what only its tests need.
+        sys.modules["hypothesis"] = None  # type: ignore[assignment]
         load(_FOR_RULES)
+        del sys.modules["hypothesis"]
 
 
 load(_ENGINE)
