@@ -22,7 +22,7 @@ from seed_assets.fetching.messages import Outcome
 from seed_assets.fetching.origins import target_of
 from seed_assets.sources.calls import Call
 from seed_assets.sources.replies import FetchError, Reply
-from seed_assets.storage.archive import Entry
+from seed_assets.storage.archive_index import Entry
 
 SAMPLE_BYTES = 32 * 2**20
 

@@ -9,7 +9,8 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.sources.calls import Call
 from seed_assets.sources.replies import FetchError, Reply, digest_of, located, reply_of
-from seed_assets.storage.archive import Archive, Entry, NotArchivedError, Role
+from seed_assets.storage.archive import Archive, NotArchivedError
+from seed_assets.storage.archive_index import Entry, Role
 from seed_assets.storage.walks import Walk
 
 

@@ -11,7 +11,8 @@ from seed_assets.cleaning.batch import Cleaned, clean
 from seed_assets.cleaning.knowledge import Knowledge
 from seed_assets.extraction.page import Chunk
 from seed_assets.sources.pages import Level
-from seed_assets.storage.archive import Entry, instant
+from seed_assets.storage.archive import instant
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.walks import Walk
 
 _ORIGINS = {

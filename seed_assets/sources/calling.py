@@ -18,7 +18,7 @@ from seed_assets.fetching.messages import Request, Response
 from seed_assets.sources.calls import call_to, headers_of
 from seed_assets.sources.live_replies import Line, LiveReplies
 from seed_assets.storage import paths
-from seed_assets.storage.archive import Entry
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.walks import Walk
 
 

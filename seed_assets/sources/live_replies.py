@@ -28,7 +28,8 @@ from seed_assets.sources.calls import Call
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.replies import FORBIDDEN, FetchError, Reply, digest_of, located, reply_of
 from seed_assets.storage import bodies
-from seed_assets.storage.archive import Archive, Arrival, Entry, Role
+from seed_assets.storage.archive import Archive, Arrival
+from seed_assets.storage.archive_index import Entry, Role
 from seed_assets.storage.packed_secrets import repacked
 from seed_assets.storage.walks import Walk
 

@@ -23,7 +23,7 @@ from seed_assets.sources.calls import Call
 from seed_assets.sources.paging import Pager, refuse_unfollowed_link, says_something
 from seed_assets.sources.replies import FetchError, Replies, Reply
 from seed_assets.storage import paths
-from seed_assets.storage.archive import Role
+from seed_assets.storage.archive_index import Role
 
 _BYTE_RANGE = re.compile(r"bytes \d{1,18}-(\d{1,18})/(\d{1,18})")
 _GRAPHQL = re.compile(r"\s*(?:query\b[^{]*)?\{")

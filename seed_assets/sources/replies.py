@@ -13,7 +13,8 @@ from seed_assets.errors import SourceError
 from seed_assets.extraction.page import Document
 from seed_assets.fetching.messages import Request
 from seed_assets.sources.calls import Call
-from seed_assets.storage.archive import Entry, NotArchivedError, Role
+from seed_assets.storage.archive import NotArchivedError
+from seed_assets.storage.archive_index import Entry, Role
 
 FORBIDDEN = -1  # in place of a status, for a request that robots.txt or the address rule did not allow
 

@@ -10,7 +10,8 @@ from seed_assets.sources.crawling.reading import reread_pages
 from seed_assets.sources.pages import Level
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.walking import Walker
-from seed_assets.storage.archive import Archive, Entry
+from seed_assets.storage.archive import Archive
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.walks import Walk
 
 

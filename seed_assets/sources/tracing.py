@@ -24,7 +24,8 @@ from seed_assets.sources.collecting import knowledge
 from seed_assets.sources.pages import levels_of
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.rereading import reread
-from seed_assets.storage.archive import Archive, Entry
+from seed_assets.storage.archive import Archive
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.status import read_status
 from seed_assets.storage.walks import Ledger, Walk
 

@@ -15,7 +15,7 @@ from seed_assets.sources.details import Details
 from seed_assets.sources.pages import Level
 from seed_assets.sources.placeholders import fill
 from seed_assets.sources.replies import Replies, Reply
-from seed_assets.storage.archive import Entry
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.walks import Note, Walk
 
 _MOST_COLUMNS = 1000  # names that are kept for a "did you mean"

@@ -8,7 +8,8 @@ import pytest
 
 from seed_assets.storage import archive as module
 from seed_assets.storage import database
-from seed_assets.storage.archive import Archive, Arrival, Entry
+from seed_assets.storage.archive import Archive, Arrival
+from seed_assets.storage.archive_index import Entry
 
 
 @pytest.fixture(params=["folder", "cluster"])

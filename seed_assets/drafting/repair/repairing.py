@@ -29,7 +29,8 @@ from seed_assets.sources.calls import Call, first_calls, headers_of
 from seed_assets.sources.paging import Pager
 from seed_assets.sources.planning import Plan
 from seed_assets.sources.replies import FetchError, Reply
-from seed_assets.storage.archive import Archive, Entry
+from seed_assets.storage.archive import Archive
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.files import replacing
 from seed_assets.storage.walks import Ledger, Walk
 

@@ -25,7 +25,7 @@ from seed_assets.sources.crawling.identity import Identity
 from seed_assets.sources.pages import Level, Read, may_be_assisted
 from seed_assets.sources.replies import Replies, Reply
 from seed_assets.sources.walking import Walker
-from seed_assets.storage.archive import Entry
+from seed_assets.storage.archive_index import Entry
 from seed_assets.storage.walks import Walk
 
 _REREAD_AT_ONCE = 500
