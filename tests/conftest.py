@@ -1,4 +1,6 @@
+import compileall
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -18,6 +20,11 @@ providers._get_local_constants = lambda: _no_constants
 
 # A shell ignores Ctrl-C in a background job, and the commands that tests start and interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart():
+    """Where Python is told to write no bytecode, each command that a test starts would compile the package."""
+    compileall.compile_dir(Path(__file__).parents[1] / "seed_assets", quiet=2)
 
 
 @pytest.fixture
