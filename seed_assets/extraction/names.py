@@ -9,7 +9,6 @@ from itertools import islice
 from typing import TypeAlias
 
 from seed_assets.errors import SourceError
-from seed_assets.extraction.json.layout import Layout
 
 KeyPath: TypeAlias = tuple[str, ...]
 
@@ -67,7 +66,6 @@ class NestedNames:
     def __init__(self, clashes: Iterable[KeyPath] = ()) -> None:
         self.clashes: frozenset[KeyPath] = frozenset()  # the paths that have met another of their name on one page
         self.parents: frozenset[str] = frozenset()  # the columns that others are nested in
-        self.layout = Layout()  # of the JSON that has been read
         self._given: dict[KeyPath, str] = {}
         self._learn(frozenset(clashes), ())
 

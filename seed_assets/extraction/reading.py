@@ -10,6 +10,7 @@ from seed_assets.config.source import Source
 from seed_assets.errors import SourceError
 from seed_assets.extraction.chunks import origin_fields
 from seed_assets.extraction.decoding import as_utf8, decode
+from seed_assets.extraction.json.layout import Layout
 from seed_assets.extraction.names import NestedNames
 from seed_assets.extraction.page import Document
 
@@ -21,6 +22,7 @@ class Reading:
     limits: Limits
     names: NestedNames = field(default_factory=NestedNames)
     implied: frozenset[str] = frozenset()  # fields that the format defines, so they are never missing
+    json_layout: Layout = field(default_factory=Layout)
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:

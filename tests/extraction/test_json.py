@@ -48,6 +48,13 @@ def test_a_page_gives_its_own_values_whatever_keys_earlier_pages_had(pages):
         assert digits == sorted(map(str, values))
 
 
+def test_the_order_of_a_pages_columns_owes_nothing_to_earlier_pages():
+    reader = reader_for()
+    list(reader.open(document([{"a": 1, "b": 1, "c": 1, "d": 1}])).chunks())
+    [chunk] = reader.open(document([{"b": 1}, {"d": 1, "c": 1}, {"a": 1}])).chunks()
+    assert list(chunk.columns) == ["b", "d", "c", "a"]
+
+
 def test_the_word_null_an_empty_text_and_a_null_stay_apart():
     assert read([{}, {"v": "null"}, {"v": ""}, {"v": None}, {}]) == {"v": [None, "null", "", None, None]}
 

@@ -99,7 +99,7 @@ class JsonPage:
         return next((item for item in select(roots, parse(selector)).values.items if not is_null(item)), VOID)
 
     def _outline(self) -> Values:
-        reading, layout = self._reading, self._reading.names.layout
+        reading, layout = self._reading, self._reading.json_layout
         if isinstance(self._document.body, bytes) or not (self._lines or self._plain_path() is not None):
             text = reading.whole(self._document, markup=False)
             if not self._lines and (root := Values.single(text, layout)):

@@ -1,7 +1,7 @@
 """Many JSON values side by side, each as the text that was sent, so that one step moves them all."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress, count
 from typing import Any
 
 import msgspec
@@ -83,8 +83,10 @@ class Values:
                 self.expect(self._keys if self.layout.is_whole else ())
             else:
                 self.layout.is_whole = True
-                first = chain.from_iterable(Values(self.items[:1]).objects)
-                self._keys = dict.fromkeys([*first, *(key for key, column in self._columns.items() if any(column))])
+                # Their order is that of these objects, and not of those that the layout was learned from.
+                firsts = {next(compress(count(), column), 0) for column in self._columns.values()}
+                objects = Values([self.items[at] for at in sorted(firsts)]).objects
+                self._keys = dict.fromkeys(chain.from_iterable(objects))
         return self._keys
 
     def expect(self, keys: Iterable[str]) -> None:
