@@ -39,7 +39,8 @@ def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]
     is_spaced = len(after_gaps) > max(3, (len(rows) - len(gaps)) // 2)  # Double spacing sets nothing apart.
     apart = set() if is_spaced else set(after_gaps.head(_MOST_GAPS))
     named = _named(block, rows, header[-1])
-    if not (starts := sorted(apart | _titles(block, rows) | named)):
+    set_off = apart | _titles(block, rows)
+    if not (starts := sorted(set_off | named)):
         return None
     above = [row for row in block.rows(rows.start, _WITNESSES) if any(row)]
     for start in starts:
@@ -52,7 +53,7 @@ def next_table(block: Block, rows: range, gaps: pl.Series, header: Sequence[Row]
         if start in named and any(_is_named(row, header[-1]) for row in (*earlier, *below)):
             continue
         if _heads_another([head, *below], earlier, header):
-            return Second(start, first, True)
+            return Second(start, first, start in set_off)
         if first + 1 in wide and _may_head_words(head, below, earlier, header[-1]):
             # In two columns, a row with only its first cell is as a rule a record, unless it lacks the separator.
             is_titled = first > start and (len(head) > 2 or bool(block.written and block.written[start] == 1))

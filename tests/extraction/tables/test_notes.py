@@ -157,6 +157,13 @@ def test_a_second_header_that_is_shaped_as_a_record_is_told_by_its_words_or_by_w
         read(text)
 
 
+def test_words_alone_never_end_a_table_unasked():
+    text = "name,kind,size\nage,int,4\nborn,day,8\nname,date,varies\nrank,int,2\ntown,text,9\n"
+    with pytest.raises(SourceError, match="line 4 may be a record"):
+        read(text, header_row=1)
+    assert len(read(text, tables="one").rows) == 5
+
+
 def test_a_title_alone_sets_a_second_table_apart():
     with pytest.raises(SourceError, match="line 5 starts a second table"):
         read(f"{TYPED}Stock\nitem,price,count\nnail,3,1\nbolt,4,2\n")
