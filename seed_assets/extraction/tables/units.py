@@ -10,14 +10,17 @@ _MEASURE = (
     r"[mkcundµμhMGT]?(?:[gmlLstJNVAWB]|Wh|Pa|Hz|bar|mol|cal)|h|hrs?|sec|ha|ft|in|mi|yd|lbs?|oz|gal|K|psi|dBA?|rpm|kn|kt"
 )
 _UNIT = re.compile(
-    rf"[(\[].*[)\]]|\D{{0,4}}[°%‰µμ²³℃℉㎡$€£¥].{{0,6}}|(?:{_MEASURE})(?:\^?[23])?(?:/\w{{1,6}})*|mph|pp[mbt]|mmHg|bpm"
+    r"\D{0,4}[°%‰µμ²³℃℉㎡$€£¥](?! ?(?!1?,?000)\d).{0,6}"  # `US$000` is one, but `US$5` is a price
+    rf"|(?:{_MEASURE})(?:\^?[23])?(?:/\w{{1,6}})*|mph|pp[mbt]|mmHg|bpm"
     r"|EUR|USD|GBP|CHF|JPY|CNY|UTC|GMT|[千万亿]?(?:[元人吨个件户]|美元|公里|千克|平方米)"
     r"|(?i:deg(?:rees?)?[ _]?\w{0,7}|cel[sc]ius|fahrenheit|per ?cent|pcs|pieces|count|persons|people|euros?|dollars"
     r"|(?:second|minute|hour|day|week|month|year|tonne|ton|met(?:er|re)|lit(?:er|re)|thousand|million)s)"
 )
+_BRACKETED = re.compile(r"[(\[](.*)[)\]]")
+_TEXT = re.compile(r"text|string|str|name", re.IGNORECASE)
 # What such a row has for a column that has no unit.
 _FILLER = re.compile(
-    r"units?:?|einheit|unité|单位|單位|単位|text|string|str|name|code|id|date(?:time)?|time|int(?:eger)?|float|number"
+    rf"units?:?|einheit|unité|单位|單位|単位|{_TEXT.pattern}|code|id|date(?:time)?|time|int(?:eger)?|float|number"
     r"|(?:yy|mm|dd|hh)[ymdhs\W]{3,}",
     re.IGNORECASE,
 )
@@ -32,17 +35,36 @@ def is_units(row: Row, upper: Row, below: Sequence[Row]) -> bool:
     values = cells.value_columns(below).keys() & words.keys()
     if not values or any(later[at] == words[at] for later in below for at in values):
         return False
+    if _are_glosses(list(words.values())) and (values == words.keys() or len(set(words.values())) > 1):
+        return True
     known = {words[at] for at in values if _is_unit(words[at])}
     if not all(_is_known(word) for at, word in words.items() if at not in values):
-        return len(known) > 1
-    if known or all(map(_is_known, words.values())):
+        return len(known) > 1 and not all(map(_is_mark, known))
+    if len(known) > 1 or not all(map(_is_mark, known)):
         return True
-    # A word in the first column alone is a heading over the records that follow.
-    return values != {0} and any(at not in words and all(later[at] for later in below) for at in range(len(row)))
+    over_values = {words[at] for at in values}
+    if not known and all(map(_is_known, over_values)):
+        return not all(map(_TEXT.fullmatch, over_values))
+    # Words of any other kind are units only in a row that lacks what would say which record it is.
+    return 0 not in words and all(later[0] for later in below) and bool(known or len(over_values) > 1)
+
+
+def _are_glosses(words: Sequence[str]) -> bool:
+    """Whether each is in brackets, and is no sign of a missing value."""
+    return all(
+        (inner := _BRACKETED.fullmatch(word)) and cells.is_label(inner[1]) and not _is_mark(word) for word in words
+    )
 
 
 def _is_unit(cell: str) -> bool:
-    return _UNIT.fullmatch(cell) is not None
+    """Brackets also hold remarks, such as `(withheld)`."""
+    inner = _BRACKETED.fullmatch(cell)
+    return any(map(_UNIT.fullmatch, [inner[1], *inner[1].split()] if inner else [cell]))
+
+
+def _is_mark(unit: str) -> bool:
+    """A capital alone is as often a grade, or says why a value is missing."""
+    return len(letter := unit.strip("()[]")) == 1 and letter.isascii() and letter.isupper()
 
 
 def _is_known(cell: str) -> bool:

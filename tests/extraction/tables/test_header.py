@@ -106,6 +106,7 @@ READINGS = "Oslo,2024-01-01,3,4.5\nRome,2024-01-02,5,6.5\n"
         "-,yyyy-mm-dd,m/s,mg/m3",
         "Unit,,persons,1000 t",
         ",,head of cattle,bushels",
+        ",,(indoors),",
         "WMO name,,degC,hPa",
         "text,date,int,float",
         "----,---,----,----",
@@ -124,7 +125,19 @@ def test_units_stay_in_the_names_where_they_tell_columns_apart_or_a_field_names_
 
 
 @pytest.mark.parametrize(
-    "first", ["Lima,soon,broken,broken", "Lima,,(closed),", ",2024-01-01,m,", ",,n/a,-", "North,,,"]
+    "first",
+    [
+        "Lima,soon,broken,broken",
+        "Lima,,(closed),",
+        ",2024-01-01,m,",
+        ",,n/a,-",
+        "North,,,",
+        "Lima,,[c],[x]",
+        "Lima,,K,N",
+        "Lima,,US$5,US$3",
+        ",,pending,",
+        "name,,text,",
+    ],
 )
 def test_a_first_record_with_words_for_values_is_no_row_of_units(first):
     assert len(read(f"city,day,temp,rain\n{first}\n{READINGS}").rows) == 3
