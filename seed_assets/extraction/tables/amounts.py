@@ -1,5 +1,6 @@
 """The sums of a table's columns, near enough to tell whether a row is their total. No stored value comes from here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from seed_assets.extraction.tables.block import column_id
 NUMBER = r"^[^\d\s]{0,4} ?[-−(]?\d[\d.,'’\s]*[^\d\s]{0,4}(?: [^\d\s]{1,4})?$|^-?[\d.]+[eE][-+]?\d+$"
 MARKS = ".,"
 
+_NUMBER = re.compile(NUMBER)
+
 
 @dataclass(frozen=True, slots=True)
 class Amount:
@@ -18,10 +21,38 @@ class Amount:
     value: float
     step: float  # of its last digit
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it has too many digits to equal a sum by chance."""
+        return abs(self.value) >= 100 * self.step
+
     def is_about(self, exact: float, parts: int) -> bool:
         """Each of the parts may have been rounded, though not so that the result is another number altogether."""
         rounding = min(self.step * (parts + 1) / 2, abs(exact) / 500)
         return abs(self.value - exact) <= max(rounding, abs(exact) * 1e-9)
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    """Of some records, for each column and decimal mark."""
+
+    rows: int
+    sums: Sequence[float]
+    counts: Sequence[int]
+
+    @classmethod
+    def of(cls, values: pl.DataFrame) -> "Sums":
+        counts = [values.height - nulls for nulls in values.null_count().row(0)]
+        return cls(values.height, values.sum().row(0), counts)
+
+    def plus(self, other: "Sums", sign: int = 1) -> "Sums":
+        sums = [own + sign * more for own, more in zip(self.sums, other.sums, strict=True)]
+        counts = [own + sign * more for own, more in zip(self.counts, other.counts, strict=True)]
+        return Sums(self.rows + sign * other.rows, sums, counts)
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.match(cell) is not None
 
 
 def values_of(frame: pl.DataFrame, wanted: Sequence[bool]) -> pl.DataFrame:

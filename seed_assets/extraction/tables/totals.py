@@ -9,39 +9,24 @@ import polars as pl
 from seed_assets.config.rule import ParseRule
 from seed_assets.errors import SourceError
 from seed_assets.extraction.tables import cells
-from seed_assets.extraction.tables.amounts import MARKS, NUMBER, Amount, amounts_of, values_of
-from seed_assets.extraction.tables.block import Block, column_id
-from seed_assets.extraction.tables.cells import Row, filled
-
-_TOTAL = (
-    r"(?:sub-?)?tota(?:ls?|le|al|ux)|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|summa|suma|razem|итого|всего"
-    r"|[合总總小][计計]|[합총소]계"
+from seed_assets.extraction.tables.amounts import MARKS, Amount, Sums, amounts_of, is_number, values_of
+from seed_assets.extraction.tables.block import Block
+from seed_assets.extraction.tables.cells import Row
+from seed_assets.extraction.tables.total_labels import (
+    AVERAGE,
+    BARE,
+    CAPTION,
+    MENTION,
+    NO_NAME,
+    STATISTIC,
+    closing_rows,
+    label_place,
+    mentioning_rows,
 )
-_MEAN = r"average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|平均[值値]?"
-_MENTION = rf"(?i)\b(?:{_TOTAL})\b|[合总總小][计計]"
-_LABEL = re.compile(rf"{_MENTION}|^\W*(?:all\b|overall\b|(?:{_MEAN})\W*$)")
-_BARE = re.compile(rf"(?i)\W*(?:{_TOTAL})\W*")
-_NO_NAME = re.compile(r"(?i)\W*(?:grand |sub[- ]?)totals?\W*|\W*totals\W*|.*[:：]|[合总總小][计計]")
-_STATISTIC = re.compile(rf"(?i)\W*(?:{_MEAN}|median|min(?:imum)?|max(?:imum)?|count|std\W*(?:dev)?)\W*")
-_NUMBER = re.compile(NUMBER)
+
 _WITNESSES = 30
-_LAST_ROWS = 8  # in which a table's closing totals and statistics are looked for
 _MOST_STARTS = 50
 _MOST_MISSES = 200  # rows that mention a total and are none, after which that is just how the records read
-
-
-@dataclass(frozen=True, slots=True)
-class _Sums:
-    """Of some records, for each column and decimal mark."""
-
-    rows: int
-    sums: Sequence[float]
-    counts: Sequence[int]
-
-    def plus(self, other: "_Sums", sign: int = 1) -> "_Sums":
-        sums = [own + sign * more for own, more in zip(self.sums, other.sums, strict=True)]
-        counts = [own + sign * more for own, more in zip(self.counts, other.counts, strict=True)]
-        return _Sums(self.rows + sign * other.rows, sums, counts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +36,16 @@ class _Line:
     label: str
     amounts: dict[int, list[Amount | None]]  # by position, to the right of its label
     has_words: bool  # beside its label
+    is_category: bool  # it stands in a group of records, as under their year
     has_gaps: bool  # where every record has a word or a date
     is_misplaced: bool  # its label is in a column of values, or a number of its is among dates
 
-    def fits(self, part: _Sums, test: Callable[[Amount, float, int], bool]) -> list[int]:
+    @property
+    def is_phrase(self) -> bool:
+        """Whether its label has other words too, as the names of firms and films do."""
+        return not (BARE.fullmatch(self.label) or NO_NAME.fullmatch(self.label))
+
+    def fits(self, part: Sums, test: Callable[[Amount, float, int], bool]) -> list[int]:
         """The positions at which `test` holds of its number, and the sum and the count of the part's."""
         return [
             at
@@ -75,8 +66,8 @@ class Totals:
         self._blocks = self._misses = 0
         self._records: list[Row] = []
         self._summed: list[bool] = []
-        self._passed: _Sums | None = None  # the records before the row at hand
-        self._starts = [_Sums(0, [0.0] * (len(MARKS) * width), [0] * (len(MARKS) * width))]  # of what a total may cover
+        self._passed: Sums | None = None  # the records before the row at hand
+        self._starts = [Sums(0, [0.0] * (len(MARKS) * width), [0] * (len(MARKS) * width))]  # of what a total may cover
 
     def find(self, block: Block, frame: pl.DataFrame, indexes: range | pl.Series, is_last: bool) -> list[int]:
         """The places of the totals in `frame`, whose rows are those at `indexes` in the block."""
@@ -84,8 +75,8 @@ class Totals:
         if self._width < 2 or self._rule.totals == "keep" or frame.is_empty():
             return []
         table = Block(frame, self._width, block.unit, lambda: [block.numbers[index] for index in indexes])
-        closing = _closing(table) if is_last else []
-        places = {*closing, *(_mentions(table) if self._misses < _MOST_MISSES else ())}
+        closing = closing_rows(table) if is_last else []
+        places = {*closing, *(mentioning_rows(table) if self._misses < _MOST_MISSES else ())}
         if not places and self._passed is None:
             return []
         if self._passed is None:
@@ -93,56 +84,68 @@ class Totals:
             self._summed = [_may_add_up([row[at] for row in self._records]) for at in range(self._width)]
             self._passed = self._starts[0]
             for earlier in self._again(self._blocks - 1):
-                self._passed = self._passed.plus(_sums(values_of(earlier, self._summed)))
-        return self._sift(table, sorted(places), closing, is_whole=is_last and self._blocks == 1)
+                self._passed = self._passed.plus(Sums.of(values_of(earlier, self._summed)))
+        return self._sift(table, sorted(places), closing, is_last)
 
-    def _sift(self, table: Block, places: list[int], closing: Collection[int], is_whole: bool) -> list[int]:
+    def _sift(self, table: Block, places: list[int], closing: Collection[int], is_last: bool) -> list[int]:
         assert self._passed
         values, found, done = values_of(table.frame, self._summed), list[int](), 0
         usual = cells.value_columns(self._records)
         for at in places:
             if self._misses >= _MOST_MISSES and at not in closing:
                 continue
-            self._passed, done = self._passed.plus(_sums(values[done:at])), at
+            self._passed, done = self._passed.plus(Sums.of(values[done:at])), at
             line = self._line(table.rows(at, 1)[0], values.row(at), usual)
             follows = (
-                found[-1:] == [at - 1] and at in closing and bool(_STATISTIC.fullmatch(line.label) and line.amounts)
+                found[-1:] == [at - 1] and at in closing and bool(STATISTIC.fullmatch(line.label) and line.amounts)
             )
             is_due = bool(closing) or len(self._starts) > 1
+            # If a table's parts had totals, its last part would have one too.
+            is_stray = is_last and not is_due and line.is_phrase and not line.has_gaps
             if (
                 follows
-                or self._closes_part(line, at in closing, is_due)
+                or (not is_stray and self._closes_part(line, at in closing, is_due))
                 or (at in closing and self._is_apart(line, table, at))
             ):
                 found.append(at)
                 done, self._misses = at + 1, 0
             else:
                 self._misses += 1
-        self._passed = self._passed.plus(_sums(values[done:]))
-        if is_whole and places[:1] == [0] != found[:1]:
-            line, rest = self._line(table.rows(0, 1)[0], values.row(0), usual), self._passed.plus(_sums(values[:1]), -1)
+        self._passed = self._passed.plus(Sums.of(values[done:]))
+        if is_last and self._blocks == 1 and places[:1] == [0] != found[:1]:
+            line, rest = (
+                self._line(table.rows(0, 1)[0], values.row(0), usual),
+                self._passed.plus(Sums.of(values[:1]), -1),
+            )
             if not line.has_words and self._adds_up(line, rest, is_due=True):
                 found.insert(0, 0)
         return found
 
     def _line(self, row: Row, values: Sequence[float | None], usual: dict[int, str]) -> _Line:
-        place = _label_place(row)
-        numbers = [at for at, cell in enumerate(row) if at > place and _NUMBER.match(cell)]
+        place = label_place(row)
+        numbers = [at for at, cell in enumerate(row) if at > place and is_number(cell) and not self._is_year(row, at)]
         others = [at for at in range(self._width) if at != place and at not in numbers]
         words = [at for at in others if cells.is_label(row[at]) or cells.is_value(row[at])]
-        needed = [at for at in others if at not in words and (at <= max(0, place) or not _is_number(usual.get(at)))]
+        needed = [at for at in others if at not in words and (at <= max(0, place) or not is_number(usual.get(at, "")))]
         return _Line(
             row[place] if place >= 0 else "",
             {at: amounts_of(row[at], values[len(MARKS) * at : len(MARKS) * (at + 1)]) for at in numbers},
             has_words=bool(words),
+            is_category=any(
+                at < place or cells.is_value(row[at]) or any(record[at] == row[at] for record in self._records)
+                for at in words
+            ),
             has_gaps=bool(self._records) and any(all(record[at] for record in self._records) for at in needed),
-            is_misplaced=place in usual or any(at in usual and not _is_number(usual[at]) for at in numbers),
+            is_misplaced=place in usual or any(at in usual and not is_number(usual[at]) for at in numbers),
         )
+
+    def _is_year(self, row: Row, at: int) -> bool:
+        return len(self._records) > 1 and all(cells.is_period(other[at]) for other in (row, *self._records))
 
     def _closes_part(self, line: _Line, is_closing: bool, is_due: bool) -> bool:
         """Whether it adds up the records since the table's start, or since an earlier total."""
         assert self._passed
-        if line.has_words and not (is_closing and _BARE.fullmatch(line.label)):
+        if line.is_category or (line.has_words and not (is_closing and BARE.fullmatch(line.label))):
             return False
         later = [] if line.has_words else range(len(self._starts) - 1, 0, -1)[:_MOST_STARTS]
         for start in (*later, 0):
@@ -151,21 +154,22 @@ class Totals:
                 return True
         return False
 
-    def _adds_up(self, line: _Line, part: _Sums, is_due: bool) -> bool:
+    def _adds_up(self, line: _Line, part: Sums, is_due: bool) -> bool:
         """Small numbers add up by chance, so they count only where a total `is_due`, and only if all of them do."""
-        is_sure = line.has_gaps or line.is_misplaced or _NO_NAME.fullmatch(line.label)
-        if _STATISTIC.fullmatch(line.label):
-            means = line.fits(part, lambda own, total, count: abs(own.value - total / count) <= own.step / 2)
-            return part.rows > (0 if is_sure else 2) and 0 < len(means) == len(line.amounts)
+        is_sure = line.has_gaps or line.is_misplaced or NO_NAME.fullmatch(line.label)
+        if STATISTIC.fullmatch(line.label):
+            return _averages(line, part, bool(is_sure))
         if not line.label and not (line.has_gaps and part.rows > 1):
             return False
         sums = line.fits(part, Amount.is_about)
-        if not sums or (part.rows < 2 and not (is_sure or (_BARE.fullmatch(line.label) and not line.has_words))):
+        if not sums or (part.rows < 2 and not (is_sure or (BARE.fullmatch(line.label) and not line.has_words))):
             return False
-        is_telling = line.fits(part, lambda own, total, n: own.is_about(total, n) and abs(own.value) >= 100 * own.step)
+        is_telling = line.fits(part, lambda own, total, count: own.is_about(total, count) and own.is_telling)
         if not line.label:
             return len(sums) == len(line.amounts) and bool(is_telling or (len(sums) > 1 and any(part.sums)))
         is_all, is_nought = len(sums) == len(line.amounts), not any(part.sums[len(MARKS) * at] for at in sums)
+        if line.is_phrase or line.has_words:
+            return bool(is_sure and is_all) or bool(is_telling and 2 * len(sums) >= len(line.amounts))
         if is_sure:
             return is_all or not is_nought
         return bool(is_telling and part.rows > 1) or (is_due and is_all and not is_nought)
@@ -173,16 +177,15 @@ class Totals:
     def _is_apart(self, line: _Line, table: Block, at: int) -> bool:
         """Whether a closing row that does not add up is a total even so: a stale one, or one of more than is shown."""
         assert self._passed
-        if line.has_words or not re.search(_MENTION, line.label):
+        if line.has_words or not re.search(MENTION, line.label):
             return False
         if line.is_misplaced:
-            return True
-        is_no_name = _NO_NAME.fullmatch(line.label)
-        if not line.amounts or not (is_no_name or _BARE.fullmatch(line.label)):
+            return not line.is_phrase or self._rule.totals == "skip" or bool(CAPTION.search(line.label))
+        if not line.amounts or line.is_phrase:
             return False
         near = line.fits(self._passed, lambda own, total, count: count > 1 and 0 < total * 0.95 <= own.value)
         signs = line.has_gaps + (len(near) == len(line.amounts))
-        if self._rule.totals == "skip" or signs + bool(is_no_name) > 1:
+        if self._rule.totals == "skip" or signs + bool(NO_NAME.fullmatch(line.label)) > 1:
             return True
         if signs:
             raise SourceError(
@@ -193,65 +196,14 @@ class Totals:
         return False
 
 
-def _closing(table: Block) -> list[int]:
-    """The last rows, as far up as each may be a total."""
-    height, found = table.frame.height, []
-    for at in reversed(range(max(0, height - _LAST_ROWS), height)):
-        [row] = table.rows(at, 1)
-        place = _label_place(row)
-        if not (_is_unnamed(table, row) if place < 0 else _is_alone(table, row, place)):
-            break
-        found.append(at)
-    return found
-
-
-def _is_unnamed(table: Block, row: Row) -> bool:
-    """Whether it has only numbers, and is the one row that leaves the table's first column empty."""
-    if row[0] or not all(map(_NUMBER.match, filled(row))):
+def _averages(line: _Line, part: Sums, is_sure: bool) -> bool:
+    """A single small whole number is near the mean by chance, and "Average" is a grade too."""
+    means = line.fits(part, lambda own, total, count: abs(own.value - total / count) <= own.step / 2)
+    if not (AVERAGE.fullmatch(line.label) and 0 < len(means) == len(line.amounts)):
         return False
-    nulls = table.frame.null_count().row(0)
-    return next((count == 1 and not row[at] for at, count in enumerate(nulls) if count < table.frame.height), False)
-
-
-def _is_alone(table: Block, row: Row, place: int) -> bool:
-    """Whether its label is the only word in its row, or a plain "Total" that is no category of its column."""
-    if all(_NUMBER.match(cell) or not cells.is_label(cell) for cell in row[place + 1 :]) and not any(row[:place]):
-        return True
-    column = table.frame[column_id(place)]
-    return bool(_BARE.fullmatch(row[place])) and (column.str.strip_chars() == row[place]).sum() == 1
-
-
-def _mentions(table: Block) -> Sequence[int]:
-    """The rows that open with a total's label, and have nothing but numbers after it."""
-    opening = table.frame.to_series()
-    for at in range(1, min(3, table.width)):
-        opening = opening.fill_null(table.frame.to_series(at)) if opening.has_nulls() else opening
-    # Without the bounds of words, the search is four times as quick.
-    found = opening.str.contains(f"(?i){_TOTAL}")
-    if not found.any():
-        return []
-    found, columns = found.arg_true(), [pl.col(column_id(at)) for at in range(table.width)]
-    words = pl.sum_horizontal(
-        cell.str.contains(r"\w") & ~cell.str.strip_chars().str.contains(NUMBER) for cell in columns
-    )
-    is_bare = table.frame[found].select(words <= 1).to_series()
-    return found.filter(is_bare & opening.gather(found).str.contains(_MENTION)).to_list()
-
-
-def _label_place(row: Row) -> int:
-    """Of the first cell that names a total or a statistic, or -1."""
-    short = ((at, cell) for at, cell in enumerate(row) if len(cell) < 60)
-    return next((at for at, cell in short if _LABEL.search(cell) or _STATISTIC.fullmatch(cell)), -1)
+    is_telling = len(means) > 1 or line.fits(part, lambda own, *_: own.is_telling or own.step < 1)
+    return is_sure or bool(is_telling and part.rows > 2)
 
 
 def _may_add_up(column: Sequence[str]) -> bool:
-    return any(map(_NUMBER.match, column)) or not any(map(cells.is_label, column))
-
-
-def _is_number(cell: str | None) -> bool:
-    return bool(cell and _NUMBER.match(cell))
-
-
-def _sums(values: pl.DataFrame) -> _Sums:
-    counts = [values.height - nulls for nulls in values.null_count().row(0)]
-    return _Sums(values.height, values.sum().row(0), counts)
+    return any(map(is_number, column)) or not any(map(cells.is_label, column))
