@@ -118,6 +118,7 @@ class ParseRule(Model):
     header_row: Count | None = about("The line that has a table's header, where it is not found.", None)
     tables: Literal["one", "several"] | None = about("Whether a file has tables below its first, if in doubt.", None)
     totals: Literal["keep", "skip"] | None = about("Whether a table's total is a record, if in doubt.", None)
+    units: Literal["keep"] | None = about("Takes a first row that looks like units or types as a record.", None)
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = about("What separates a CSV file's cells.", None)
     members: OneOrMore[Text] = about("Names or globs of the files to read in a zip.", ())
     detail: "Detail | None" = about("A page to fetch for each record, whose fields join its row.", None)

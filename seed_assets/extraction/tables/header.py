@@ -40,7 +40,10 @@ def find_header(block: Block, rule: ParseRule, marked: int | None = None) -> Hea
         return header
     after = {index: row for index, row in enumerate(block.rows(header.end, _WITNESSES), header.end) if any(row)}
     rows, end, below = header.rows, header.end, dict[int, Row]()
-    if len(rows) > 1 and not marked and is_units(rows[-1], rows[-2], list(after.values())) and _can_spare(rows, rule):
+    ends_in_units = len(rows) > 1 and not marked and is_units(rows[-1], rows[-2], list(after.values()))
+    if rule.units == "keep":
+        return Header(header.above, rows[:-1], end - 1) if ends_in_units else header
+    if ends_in_units and _can_spare(rows, rule):
         rows, end, below = rows[:-1], end - 1, {end - 1: rows[-1]}
     for index, row in list(after.items())[:2]:
         del after[index]

@@ -119,6 +119,17 @@ def test_a_row_of_units_is_skipped_and_listed(units, options):
     assert table.places == ["line 2", "line 5", "line 6"]
 
 
+@pytest.mark.parametrize("options", [{}, {"header_row": 1}])
+@pytest.mark.parametrize("first", [",,°C,mm", "text,date,int,float"])
+def test_a_first_record_that_looks_like_units_can_be_kept(first, options):
+    table = read(f"city,day,temp,rain\n{first}\n{READINGS}", units="keep", **options)
+    assert (table.names, len(table.rows), table.rows[0][-1]) == (
+        ["city", "day", "temp", "rain"],
+        3,
+        first.split(",")[-1],
+    )
+
+
 def test_units_stay_in_the_names_where_they_tell_columns_apart_or_a_field_names_them():
     assert read("city,day,temp,temp\n,,°C,°F\n" + READINGS).names == ["city", "day", "temp_c", "temp_f"]
     assert read("city,day,temp,rain\n,,°C,mm\n" + READINGS, "temp_c", "rain").rows == [("3", "4.5"), ("5", "6.5")]
