@@ -1,6 +1,7 @@
 """Runs whole commands, and measures their time, processor time and memory over all of their processes."""
 
 import compileall
+import ctypes
 import os
 import resource
 import socket
@@ -22,6 +23,7 @@ import seed_assets
 BIN = Path(sys.executable).parent
 
 _SAMPLE_SECONDS = 0.25
+_SET_CHILD_SUBREAPER = 36
 _QUIET = {"DAGSTER_DISABLE_TELEMETRY": "1", "RUNTIME__DLTHUB_TELEMETRY": "false", "NO_PROXY": "127.0.0.1"}
 
 
@@ -43,6 +45,9 @@ class Command:
 
     def run(self) -> Usage:
         self.prepare()
+        # A process that outlives its parent then becomes ours, or its processor time would go uncounted.
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        others = set(psutil.Process().children())
         ended, samples = threading.Event(), [0]
         with tempfile.TemporaryFile() as log:
             started, used = time.perf_counter(), _processor_seconds()
@@ -55,6 +60,7 @@ class Command:
                 seconds = time.perf_counter() - started
                 ended.set()
                 sampler.join()
+            psutil.wait_procs(set(psutil.Process().children()) - others, timeout=5)
             if any(statuses):
                 log.seek(0)
                 raise RuntimeError(f"{self.processes[0]} failed:\n{log.read()[-4000:].decode(errors='replace')}")
