@@ -27,6 +27,11 @@ def pytest_sessionstart():
     compileall.compile_dir(Path(__file__).parents[1] / "seed_assets", quiet=2)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time of their making, and all of the processes must find tests of the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path)
