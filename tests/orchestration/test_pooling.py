@@ -7,7 +7,7 @@ import sys
 from dagster import DagsterEventType
 
 from seed_assets.config.loading import load_project
-from seed_assets.orchestration import capacity
+from seed_assets.orchestration import capacity, home
 from seed_assets.sources import planning
 from seed_assets.storage import locks, paths
 from tests.support.site import Answer
@@ -136,7 +136,8 @@ def test_ctrl_c_does_not_wait_for_the_fork_server(folder, start, eventually):
     with locks.holding(folder.root, "dagster"):
         run = start("run")
         eventually(lambda: [child for child in run.children() if "forkserver" in str(child.cmdline())])[0].suspend()
-        eventually(lambda: capacity.is_running(folder.root, "rows"))
+        # Not by trying the source's lock, which could keep the run from giving a head start.
+        eventually(home.own_home(folder.root).exists)
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
 
