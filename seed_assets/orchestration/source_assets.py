@@ -75,8 +75,7 @@ def _collect_op(project: Project, source: Source, name: str, index: int, inputs:
             return
         try:
             _, of = _commission(context, project, source)
-            job = partial(jobs.collect, of, _work_of(project, source, of, index))
-            task = Task(of.run, f"sources/{source.id}", f"collect {index + 1}", job)
+            task = jobs.share_task(of, index, _work_of(project, source, of, index))
             delegating.work(context, project, task, partial(head_start.worker_of, of.run, source.id, index))
         except dg.Failure as failure:
             context.log.warning(f"This share ended early, and leaves the rest to the commit: {failure.description}")

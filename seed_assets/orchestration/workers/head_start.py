@@ -6,7 +6,6 @@ Such a worker only archives and stages. If no step comes for it, the next run fi
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 
 from seed_assets.config.project import Project
 from seed_assets.orchestration import capacity
@@ -31,7 +30,7 @@ def given(project: Project, shares: Mapping[jobs.Commission, int], most: int) ->
         # A thread, as the fork server is still loading too.
         starter = ThreadPoolExecutor(1)
         for of, share in [(of, (index, count)) for of, count in shares.items() for index in range(count)][:most]:
-            task = Task(of.run, f"sources/{of.source}", f"collect {share[0] + 1}", partial(jobs.collect, of, [share]))
+            task = jobs.share_task(of, share[0], [share])
             _workers[of.run, of.source, share[0]] = starter.submit(_begin, project, task)
         try:
             yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from seed_assets.config.project import Project
 from seed_assets.config.secrets import redact
 from seed_assets.datasets.results import DatasetResult
 from seed_assets.orchestration import outcomes
+from seed_assets.orchestration.workers.tasks import Task
 from seed_assets.sources.progress import Progress
 from seed_assets.sources.results import Mode, SourceResult
 from seed_assets.storage import paths
@@ -46,6 +48,11 @@ class Built:
     first_rows: Rows
     summary: Rows  # its first rows
     summary_length: int
+
+
+def share_task(of: Commission, index: int, shares: Iterable[tuple[int, int]]) -> Task[None]:
+    """A step knows by its name that a head start has this very task."""
+    return Task(of.run, f"sources/{of.source}", f"collect {index + 1}", partial(collect, of, shares))
 
 
 def collect(of: Commission, shares: Iterable[tuple[int, int]], project: Project, progress: Progress) -> None:
